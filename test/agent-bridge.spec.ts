@@ -54,6 +54,13 @@ describe('the bridge', () => {
     expect(await post(grant, envelope)).toEqual([200, undefined]);
   });
 
+  test('answers a request that offers h2c as any other', async () => {
+    const { grant, cipher, runs } = await setUp();
+    const envelope = await cipher.seal('request', 'id', call('count'));
+    expect(await post(grant, envelope, { connection: 'Upgrade', upgrade: 'h2c' })).toEqual([200, undefined]);
+    expect(runs).toHaveLength(1);
+  });
+
   test('refuses a socket from a foreign Origin, Host or path', async () => {
     const { grant } = await setUp();
     await expect(dial(grant, { origin: `${grant.origin}.example` })).rejects.toThrow('403');

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, IncomingMessage, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { webSocketOnly } from '../protocol/bridge/websocket-only.js';
 import { demoAgent } from './agent/demo-agent.js';
 import { Ccp } from './ccp/ccp.js';
 import { EdgeSessions } from './ccp/edge-sessions.js';
@@ -32,7 +33,7 @@ export interface SimulatorOptions extends SettingChanges {
 export async function startSimulator(options: SimulatorOptions = {}): Promise<Simulator> {
   const { host = '127.0.0.1', port = 0, script = demoAgent, ...changes } = options;
   const settings = changeSettings(defaultSettings(changes.token), changes);
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
+  const server = createServer({ IncomingMessage: webSocketOnly(IncomingMessage), keepAliveTimeout: KEEP_ALIVE_MS });
   await once(server.listen({ host, port, backlog: 4096 }), 'listening');
   return new Simulator(server, { settings, script });
 }

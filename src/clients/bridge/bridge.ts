@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, IncomingMessage } from 'node:http';
 import { Cipher } from '../../protocol/bridge/envelope.js';
 import { BRIDGE_HOST, type Grant } from '../../protocol/bridge/grant.js';
+import { webSocketOnly } from '../../protocol/bridge/websocket-only.js';
 import { BRIDGE_LIMITS, type BridgeLimits } from './limits.js';
 import { PageDoor, type PageEvent } from './page-door.js';
 import { RequestRelay } from './request-relay.js';
@@ -23,7 +24,11 @@ export async function startBridge(grant: Grant, options: BridgeOptions = {}): Pr
   const door = new PageDoor(grant, cipher, limits, options.onPage ?? (() => undefined));
   const relay = new RequestRelay(grant, cipher, limits, door);
 
-  const server = createServer({ requestTimeout: limits.transferMs, connectionsCheckingInterval: 1000 });
+  const server = createServer({
+    IncomingMessage: webSocketOnly(IncomingMessage),
+    requestTimeout: limits.transferMs,
+    connectionsCheckingInterval: 1000,
+  });
   server.maxConnections = limits.connections;
   server.on('request', (request, response) => void relay.handle(request, response));
   server.on('upgrade', (request, stream, head) => door.upgrade(request, stream, head));

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { rawRequest } from '../../../test/support/raw-request.js';
 import { ANN, Client, closeAll, CONVERSATION, http, KEY, start, until } from '../clients.fixture.js';
 import { startSimulator } from '../index.js';
 
@@ -24,6 +25,11 @@ describe('the socket', () => {
         expect((await client.call(method, given)).error?.code).not.toBe('INTERNAL');
       }),
     );
+  });
+
+  it('is not opened by a request that offers h2c', async () => {
+    const headers = { connection: 'Upgrade', upgrade: 'h2c' };
+    expect((await rawRequest((await start()).url, '/health', { headers })).statusCode).toBe(200);
   });
 
   it('closes with 1009 above 512 KiB', async () => {
