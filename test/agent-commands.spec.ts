@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
@@ -127,13 +127,29 @@ describe('foyer agent mcp', () => {
     await until(async () => !(await isListening(grant.port)), 'the bridge to end');
   });
 
-  test('does not run a call twice that a model repeats because it heard nothing', async () => {
-    const { client, questions, runs, later } = await setUp();
+  async function inProcess() {
+    const agents = await setUp();
+    const { client, later } = agents;
     const [ours, theirs] = InMemoryTransport.createLinkedPair();
     await mcpServer(client, { version: '1', origin: ORIGIN, callMs: 2000 }).connect(theirs);
     const mcp = new Client({ name: 'test', version: '1' });
     later(() => mcp.close());
     await mcp.connect(ours);
+    return { ...agents, mcp };
+  }
+
+  test("follows the actions without reading the page's context, or counting as use", async () => {
+    const { mcp, actions, onUse } = await inProcess();
+    const readContext = jest.fn(() => 'A page');
+    actions.provideContext(readContext);
+    expect((await mcp.listTools()).tools).toHaveLength(4);
+    expect([readContext.mock.calls, onUse.mock.calls]).toEqual([[], []]);
+    expect(bodyOf(await mcp.callTool({ name: 'foyer_context' })).result.context).toBe('A page');
+    expect(onUse).toHaveBeenCalledTimes(1);
+  });
+
+  test('does not run a call twice that a model repeats because it heard nothing', async () => {
+    const { mcp, questions, runs } = await inProcess();
     const pay = async () => bodyOf(await mcp.callTool({ name: 'pay', arguments: { cents: 5 } }));
 
     const late = await pay();

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach } from '@jest/globals';
+import { afterEach, jest } from '@jest/globals';
 import { WebSocket } from 'ws';
 import { AgentClient, type BridgeOptions, startBridge } from '../src/clients/bridge/index.js';
 import { PageActions } from '../src/clients/browser/index.js';
@@ -58,7 +58,8 @@ export function useAgents() {
     actions.register({ name: 'count', description: 'Counts.', sensitivity: 'read', handler });
     actions.register({ name: 'pay', description: 'Pays.', sensitivity: 'destructive', parameters, handler });
     const ask = () => new Promise<string | undefined>((resolve) => questions.push(resolve));
-    const endpoint = new Endpoint({ actions, ask, cipher, receipts, signal: new AbortController().signal });
+    const onUse = jest.fn();
+    const endpoint = new Endpoint({ actions, ask, cipher, receipts, onUse, signal: new AbortController().signal });
 
     async function serve(options?: BridgeOptions) {
       const bridge = await startBridge(grant, options);
@@ -74,6 +75,6 @@ export function useAgents() {
     const bridge = bridged ? await serve() : undefined;
     const page = bridged ? await connect() : undefined;
     const client = await AgentClient.create(grant);
-    return { grant, cipher, actions, runs, questions, endpoint, client, serve, connect, bridge, page, later };
+    return { grant, cipher, actions, runs, questions, onUse, endpoint, client, serve, connect, bridge, page, later };
   };
 }

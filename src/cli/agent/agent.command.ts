@@ -26,6 +26,7 @@ export function agentCommand(): Command {
       `
 Requests:
   {"operation":"context"}
+  {"operation":"manifest"}
   {"operation":"action","name":"cancel_order","args":{"order":"A-1042"}}
   {"operation":"result","requestId":"<id>"}
 

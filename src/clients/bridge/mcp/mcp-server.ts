@@ -40,13 +40,14 @@ export function mcpServer(client: AgentClient, options: McpOptions): Server {
 
   const look = async (): Promise<void> => {
     try {
-      const response = await client.request({ operation: 'context' }, { timeoutMs: POLL_MS.seen });
+      const response = await client.request({ operation: 'manifest' }, { timeoutMs: POLL_MS.seen });
       if (response.ok) actions = itemsOf(fieldsOf(response.result).actions) as Action[];
     } catch (error) {
       if (!(error instanceof BridgeError)) throw error;
       if (error.code === 'bridge_offline') await options.onBridgeOffline?.();
     }
   };
+  // A page only ever answers, so it has to be asked. That also shows when another process's bridge has gone.
   const watch = async (): Promise<void> => {
     while (server.transport) {
       await look();
@@ -61,7 +62,8 @@ export function mcpServer(client: AgentClient, options: McpOptions): Server {
   server.oninitialized = () => void watch().catch((error: Error) => server.onerror?.(error));
   // Some clients list the tools only once, so the first list waits for the page.
   server.setRequestHandler(ListToolsRequestSchema, async () => {
-    for (await look(); !actions && Date.now() < patientUntil; await look()) await sleep(POLL_MS.unseen);
+    await look();
+    while (!actions && Date.now() < patientUntil) await sleep(POLL_MS.unseen).then(look);
     return { tools: (listed = toolsFor(actions ?? [])) };
   });
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>

@@ -15,7 +15,7 @@ const FAILURE_CODES = { error: 'action_failed', denied: 'action_denied', unknown
 export interface EndpointSetup extends Omit<GateSetup, 'attach'> {
   cipher: Cipher;
   receipts: ReceiptStore;
-  /** The agent has sent a valid operation. */
+  /** The agent has sent a valid operation other than `manifest`, which an idle MCP server repeats. */
   onUse?: () => void;
 }
 
@@ -38,7 +38,7 @@ export class Endpoint {
     const { requestId } = opened.envelope;
     const request = readRequest(contentOf(opened));
     if (typeof request === 'string') return cipher.seal('response', requestId, failure('invalid_request', request));
-    onUse?.();
+    if (request.operation !== 'manifest') onUse?.();
     return cipher.seal('response', requestId, await this.answer(requestId, request));
   }
 
@@ -46,11 +46,13 @@ export class Endpoint {
   private async answer(requestId: string, request: AgentRequest): Promise<AgentResponse> {
     const { actions } = this.setup;
     switch (request.operation) {
-      case 'context': {
+      case 'context':
+      case 'manifest': {
         // When the visitor clears the site's data, the page hears nothing. Only the journal shows that the grant is gone.
         const { status } = await this.journal.result(requestId);
         if (status === 'receipt_storage_failed') return failure(status);
-        return fitted({ ok: true, result: { actions: actions.manifest(), context: actions.context() ?? null } });
+        const page = request.operation === 'context' && { context: actions.context() ?? null };
+        return fitted({ ok: true, result: { actions: actions.manifest(), ...page } });
       }
       case 'result':
         return responseOf(await this.journal.result(request.requestId));

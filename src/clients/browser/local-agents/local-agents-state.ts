@@ -20,7 +20,7 @@ export interface LocalAgent {
   readonly status: LocalAgentStatus;
   readonly createdAt: number;
   readonly lastConnectedAt?: number;
-  /** Of its latest valid operation, to the minute. Connecting is none. */
+  /** Of its latest valid operation, to the minute. Connecting and `manifest` do not count. */
   readonly lastUsedAt?: number;
 }
 

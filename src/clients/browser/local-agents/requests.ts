@@ -8,10 +8,12 @@ export interface ActionRequest {
   args: JsonObject;
 }
 
-export type AgentRequest = { operation: 'context' } | ActionRequest | { operation: 'result'; requestId: string };
+export type AgentRequest =
+  { operation: 'context' | 'manifest' } | ActionRequest | { operation: 'result'; requestId: string };
 
 const FIELDS = new Map([
   ['context', []],
+  ['manifest', []],
   ['action', ['name', 'args']],
   ['result', ['requestId']],
 ]);
@@ -21,7 +23,7 @@ export function readRequest(value: unknown): AgentRequest | string {
   if (!isObject(value)) return 'A request is a JSON object.';
   const { operation, ...rest } = value;
   const fields = FIELDS.get(textOf(operation));
-  if (!fields) return '"operation" must be "context", "action" or "result".';
+  if (!fields) return '"operation" must be "context", "manifest", "action" or "result".';
   // Arguments under a misspelt name must not become a call without arguments.
   const stray = Object.keys(rest).find((field) => !fields.includes(field));
   if (stray !== undefined) {
@@ -29,7 +31,7 @@ export function readRequest(value: unknown): AgentRequest | string {
     return `${JSON.stringify(cut(stray, 64))} is not a field of this operation. It has: ${known}.`;
   }
 
-  if (operation === 'context') return { operation };
+  if (operation === 'context' || operation === 'manifest') return { operation };
   if (operation === 'result') {
     const requestId = textOf(rest.requestId);
     return REQUEST_ID.test(requestId) ? { operation, requestId } : '"requestId" must be the id of an earlier request.';

@@ -13,7 +13,7 @@ import {
   write,
 } from '../storage/receipt-database.js';
 
-export const MAX_GRANTS = 16;
+const MAX_GRANTS = 16;
 /** Nothing is evicted, since a forgotten request could run again. */
 export const JOURNAL_LIMITS = { receipts: 4096, bytes: 64 * 2 ** 20, responseBytes: MAX_PLAINTEXT_BYTES };
 
