@@ -35,6 +35,11 @@ class Shop extends ChatPage {
     return this.page.locator('#orders li', { hasText: id }).getAttribute('data-status');
   }
 
+  savedGrants() {
+    return this.page.evaluate(`new Promise((resolve) => (indexedDB.open('foyer-receipts').onsuccess = ({ target }) =>
+      (target.result.transaction('grants').objectStore('grants').count().onsuccess = (e) => resolve(e.target.result))))`);
+  }
+
   /** On a port that no outgoing connection takes. Returns the grant in the copied prompt. */
   async addAgent(name = 'Terminal') {
     if (!(await this.panel.isVisible())) await this.button('Local agents').click();
@@ -146,9 +151,24 @@ test('signing in closes the socket and the question, and signing out erases ever
   // As many a site does when it signs out.
   await shop.run('localStorage.clear()');
   await account.selectOption({ label: 'Signed out' });
-  const countGrants = `new Promise((resolve) => (indexedDB.open('foyer-receipts').onsuccess = ({ target }) =>
-    (target.result.transaction('grants').objectStore('grants').count().onsuccess = (e) => resolve(e.target.result))))`;
-  await until(async () => (await shop.page.evaluate(countGrants)) === 0, 'the grants to be erased');
+  await until(async () => (await shop.savedGrants()) === 0, 'the grants to be erased');
+});
+
+test("a guest's grants outlast a sign-in, but not the guest's session", async () => {
+  const shop = await visit();
+  await shop.addAgent();
+  const guests = () => shop.run(`return Object.keys(localStorage).filter((key) => key.includes(' guest:'))`);
+  const [first] = await guests();
+  const listed = shop.panel.getByRole('listitem');
+  await shop.run(`await fetch('/account/customer-a', { method: 'PUT' }); await chat.refreshLogin()`);
+  await listed.waitFor({ state: 'detached' });
+  await shop.run(`await fetch('/account', { method: 'DELETE' }); await chat.refreshLogin()`);
+  await listed.waitFor();
+
+  await shop.run(`localStorage[Object.keys(localStorage).find((key) => key.endsWith(' session'))] = 'expired'`);
+  await shop.page.reload();
+  await until(async () => !(await guests()).includes(first), 'the first guest to be forgotten');
+  expect([await shop.savedGrants(), (await guests()).length]).toEqual([0, 1]);
 });
 
 test('the panel explains a bad name and a forbidding policy, and revokes one or all', async () => {

@@ -106,6 +106,7 @@ export class Visit {
     const chosen = saved.storage.shared.get(saved.agentKey(visitor));
     const usual = config.identity ? config.defaultAgent : (preferred ?? config.defaultAgent);
     saved.storage.shared.set(saved.visitorKey, visitorId);
+    if (!verified) saved.forgetGuestsBefore(visitor).catch(() => undefined);
     cell.update({ visitor });
     this.open({ config, visitor, agent: chosen && mayChoose(config, chosen) ? chosen : usual });
   }

@@ -124,12 +124,30 @@ export class SavedChats {
     shared.set(this.visitorKey, undefined);
     shared.set(this.stockSessionKey, undefined);
     this.forgetHint();
-    for (const key of shared.keys().filter((each) => each.startsWith(this.prefix))) {
-      const [owner = '', kind] = key.slice(this.prefix.length).split(' ');
+    for (const { key, owner, kind } of this.keys()) {
       if (kind === 'chat' && owner.startsWith('user:')) new ConversationRecord(shared, key).change({ turn: undefined });
       else shared.set(key, undefined);
     }
     // Of every visitor, whether or not a key names them: a site's own sign-out may have cleared `localStorage`.
     await this.storage.eraseReceipts(this.prefix.trimEnd());
+  }
+
+  /** A browser holds one anonymous session. Once that is this guest's, no earlier one can return to their things. */
+  async forgetGuestsBefore(guest: Visitor): Promise<void> {
+    for (const { key, owner } of this.keys()) {
+      const scope = this.prefix + owner;
+      if (!owner.startsWith('guest:') || scope === this.scopeOf(guest)) continue;
+      // The key goes last, so that the next page can finish what this one did not.
+      await this.storage.eraseReceipts(scope);
+      this.storage.shared.set(key, undefined);
+    }
+  }
+
+  private keys(): { key: string; owner: string; kind?: string }[] {
+    const own = this.storage.shared.keys().filter((key) => key.startsWith(this.prefix));
+    return own.map((key) => {
+      const [owner = '', kind] = key.slice(this.prefix.length).split(' ');
+      return { key, owner, kind };
+    });
   }
 }
