@@ -1,20 +1,25 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { ChatState, ChatStore } from '../../browser/index.js';
 
-/** The store's state, at most once a frame however fast the deltas come. */
+const REDRAW_MS = 16;
+
+/**
+ * The store's state, about once a frame however fast the deltas come. On a timer, since an animation frame would put
+ * the parsing of an answer and its layout in one long task.
+ */
 export function useChatState(store: ChatStore): ChatState {
   const [state, setState] = useState(store.getSnapshot);
   useLayoutEffect(() => {
-    let frame = 0;
+    let timer = 0;
     const unsubscribe = store.subscribe(() => {
-      frame ||= requestAnimationFrame(() => {
-        frame = 0;
+      timer ||= setTimeout(() => {
+        timer = 0;
         setState(store.getSnapshot());
-      });
+      }, REDRAW_MS);
     });
     return () => {
       unsubscribe();
-      cancelAnimationFrame(frame);
+      clearTimeout(timer);
     };
   }, [store]);
   return state;
