@@ -7,6 +7,7 @@ import { type Launch, launch, type RunningProcess, scratchFolder } from '../../t
 import { projectPath } from '../../test/support/project.js';
 import { askFor } from '../agent.js';
 import { ADMIN_SETTINGS, enrol } from '../back-office.js';
+import { timeAgentCommands } from './local-agent.js';
 import type { Survey } from './survey.js';
 
 const FOYER = projectPath('dist/cli/foyer.js');
@@ -65,5 +66,6 @@ export const commands: Survey = {
     const { runnerId, joinToken, signingSecret } = await enrol(foyer);
     const keys = { FOYER_RUNNER_ID: runnerId, FOYER_JOIN_TOKEN: joinToken, FOYER_SIGNING_SECRET: signingSecret };
     await start('runner actions.mjs', { ...keys, FOYER_URL: replica.origin }, (log) => log.includes('joined'));
+    await timeAgentCommands(FOYER, stopwatch);
   },
 };
