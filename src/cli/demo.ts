@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { Environment, loadVariables, type Variables } from '../platform/config/environment.js';
 import { readSettings } from '../platform/config/read-settings.js';
-import { namesAnUpstream } from '../platform/config/read-upstream.js';
+import { UPSTREAM_SETTINGS } from '../platform/config/read-upstream.js';
 import type { HttpSettings } from '../platform/config/settings.js';
 import { StartupError } from '../platform/startup-error.js';
 import { type Simulator, startSimulator } from '../simulator/index.js';
@@ -10,7 +10,7 @@ import { DemoFolder } from './demo-folder.js';
 import type { DemoService } from './demo-runner.js';
 import { demoShop, LOGIN_CHECK_PATH } from './demo-shop.js';
 import { foyerCommand } from './invocation.js';
-import { TRIAL_GATEWAY_URL, UPSTREAM_SETTINGS } from './upstream-settings.js';
+import { hasUpstream } from './upstream.js';
 
 export interface DemoFlags {
   port?: string;
@@ -40,11 +40,6 @@ const IMPOSED = {
   FOYER_SHUTDOWN_NOTICE_MS: '0',
   FOYER_SHUTDOWN_DRAIN_MS: '500',
 };
-
-/** The Compose trial's simulator does not count: it cannot be reached from outside its stack. */
-export function hasUpstream(variables: Variables): boolean {
-  return namesAnUpstream(variables) && variables.DEWEE_GATEWAY_URL !== TRIAL_GATEWAY_URL;
-}
 
 export async function demo({ port }: DemoFlags = {}): Promise<void> {
   const configured = loadVariables();

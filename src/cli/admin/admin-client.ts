@@ -3,8 +3,8 @@ import type { Dispatcher } from 'undici';
 import { ANY_SIZE, isSuccess, Outbound, readJson } from '../../platform/http/outbound.js';
 import { StartupError } from '../../platform/startup-error.js';
 import { fieldsOf, textOf } from '../../protocol/json.js';
-import { harmless } from '../chat/screen.js';
 import { configuredProxies } from '../proxies.js';
+import { harmless } from '../terminal-text.js';
 import type { AdminFlags } from './admin-command.js';
 import { type AdminTarget, readAdminTarget } from './admin-target.js';
 

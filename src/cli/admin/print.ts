@@ -1,19 +1,15 @@
-import { harmless } from '../chat/screen.js';
+import { harmless, harmlessJson } from '../terminal-text.js';
 import type { AdminFlags } from './admin-command.js';
 
-type Cell = string | number | undefined | null;
+export type Row = Record<string, string | number | undefined | null>;
 
 /** Prints `value` with `--json`, and otherwise the text for people. Neither can steer a terminal. */
 export function print({ json }: AdminFlags, value: unknown, text: () => string): void {
-  console.log(json ? JSON.stringify(value, null, 2).replace(/[^\n]/gu, escapedIfUnsafe) : harmless(text()));
-}
-
-function escapedIfUnsafe(character: string): string {
-  return harmless(character) === character ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  console.log(json ? harmlessJson(value, 2) : harmless(text()));
 }
 
 /** Aligned columns, headed by the rows' keys. */
-export function table(rows: Record<string, Cell>[], whenEmpty: string): string {
+export function table(rows: Row[], whenEmpty: string): string {
   if (!rows[0]) return whenEmpty;
   const heads = Object.keys(rows[0]);
   const lines = [

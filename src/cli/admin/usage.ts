@@ -1,4 +1,5 @@
 import type { BudgetState, UsageReport, UsageSums } from '../../protocol/usage.js';
+import { figure } from '../terminal-text.js';
 import { AdminClient } from './admin-client.js';
 import type { AdminFlags } from './admin-command.js';
 import { print, table } from './print.js';
@@ -8,8 +9,6 @@ export interface UsageFlags extends AdminFlags {
   step?: string;
   agent?: string;
 }
-
-const figure = (count: number): string => count.toLocaleString('en-US');
 
 function cellsOf({ turns, failures, tokens }: UsageSums): Record<string, string> {
   return { turns: figure(turns), failures: figure(failures), tokens: figure(tokens) };

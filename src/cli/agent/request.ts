@@ -8,13 +8,11 @@ import { StartupError } from '../../platform/startup-error.js';
 import { MAX_MESSAGE_BYTES, REQUEST_ID } from '../../protocol/bridge/envelope.js';
 import type { AgentResponse, Artifact } from '../../protocol/bridge/responses.js';
 import { EXIT } from '../chat/failures.js';
-import { harmless } from '../chat/screen.js';
+import { harmless, harmlessJson } from '../terminal-text.js';
 import { jsonIn, readGrant } from './json-input.js';
 
 const EXAMPLE = `echo '{"operation":"context"}' | foyer agent request <grant.json>`;
 const MAX_TIMEOUT_SECONDS = 3600;
-/** What JSON leaves as it is, and a terminal may act on. */
-const UNSAFE = /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 
 export interface RequestFlags {
   id?: string;
@@ -44,8 +42,7 @@ export async function request(file: string, flags: RequestFlags): Promise<void> 
 
   const { artifacts } = response;
   const files = flags.save && artifacts && (await save(artifacts, resolve(flags.save, requestId)));
-  const json = JSON.stringify({ requestId, ...response, ...(files && { artifacts: files }) });
-  console.log(json.replace(UNSAFE, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`));
+  console.log(harmlessJson({ requestId, ...response, ...(files && { artifacts: files }) }));
   if (!response.ok) console.error(harmless(`${response.error.message.slice(0, 1000)}\n${response.error.next}`));
 }
 

@@ -3,7 +3,7 @@ import { rename, rm } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { StartupError } from '../../platform/startup-error.js';
-import { harmless } from '../chat/screen.js';
+import { harmless } from '../terminal-text.js';
 import { Progress } from './progress.js';
 
 /** Copies an export to a new file that only its owner can read, or else to standard output. */

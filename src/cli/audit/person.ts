@@ -3,8 +3,9 @@ import type { ErasureReport, Gap, PersonRequest } from '../../protocol/privacy.j
 import { AdminClient } from '../admin/admin-client.js';
 import type { AdminFlags } from '../admin/admin-command.js';
 import { print } from '../admin/print.js';
+import { counted } from '../terminal-text.js';
 import { download } from './download.js';
-import { counted, Progress } from './progress.js';
+import { Progress } from './progress.js';
 
 export interface PersonFlags extends AdminFlags {
   subject?: string;

@@ -15,6 +15,3 @@ export class Progress {
     if (this.shownAt > 0) process.stderr.write(CLEAR_LINE);
   }
 }
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

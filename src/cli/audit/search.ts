@@ -1,7 +1,7 @@
 import { type AuditFormat, type AuditPage, type AuditRecord, SUBJECT_HEADER } from '../../protocol/audit.js';
 import { type AdminCall, AdminClient } from '../admin/admin-client.js';
 import type { AdminFlags } from '../admin/admin-command.js';
-import { print, table } from '../admin/print.js';
+import { print, type Row, table } from '../admin/print.js';
 import { download } from './download.js';
 
 type Filters = AdminFlags &
@@ -20,7 +20,7 @@ export interface ExportFlags extends Filters {
 export async function search(flags: SearchFlags): Promise<void> {
   const { limit, cursor } = flags;
   const page = await new AdminClient(flags).json<AuditPage>('/audit', callFor(flags, { limit, cursor }));
-  print(flags, page, () => table(page.events.map(toLine), 'No row matches.'));
+  print(flags, page, () => table(page.events.map(toRow), 'No row matches.'));
   if (page.next && !flags.json) console.error(`There are more: add --cursor ${page.next}`);
 }
 
@@ -39,15 +39,7 @@ function callFor(
   };
 }
 
-function toLine({
-  at,
-  type,
-  actor,
-  visitorId,
-  agent,
-  conversationId,
-  details,
-}: AuditRecord): Parameters<typeof table>[0][number] {
+function toRow({ at, type, actor, visitorId, agent, conversationId, details }: AuditRecord): Row {
   const facts = Object.entries(details ?? {})
     .filter(([name]) => name !== 'requestId')
     .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`);

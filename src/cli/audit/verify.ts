@@ -4,7 +4,8 @@ import type { ChainFault, ChainReport, ChainVerdict, RowName } from '../../proto
 import { AdminClient } from '../admin/admin-client.js';
 import type { AdminFlags } from '../admin/admin-command.js';
 import { print } from '../admin/print.js';
-import { counted, Progress } from './progress.js';
+import { counted, figure } from '../terminal-text.js';
+import { Progress } from './progress.js';
 
 export interface VerifyFlags extends AdminFlags {
   head?: string;
@@ -30,7 +31,7 @@ async function lastVerdict(lines: AsyncIterable<string>): Promise<ChainVerdict |
     for await (const text of lines) {
       const { progress, verdict } = JSON.parse(text) as ChainReport;
       if (!progress) return verdict;
-      line.show(`Checked ${progress.rows.toLocaleString('en')} of about ${counted(progress.of, 'row')}`);
+      line.show(`Checked ${figure(progress.rows)} of about ${counted(progress.of, 'row')}`);
     }
     return undefined;
   } finally {

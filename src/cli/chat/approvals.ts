@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import type { ChatClient } from '../../clients/browser/chat-client.js';
 import { messageOf } from '../../clients/browser/client-error.js';
-import { exactText } from '../../clients/widget/exact-text.js';
 import type { ApprovalEvent } from '../../protocol/wire.js';
+import { exactly } from '../terminal-text.js';
 import type { Screen } from './screen.js';
 
 const ENDINGS = { approved: 'Approved.', denied: 'Declined.', expired: 'Nobody decided in time.' };
@@ -22,8 +22,6 @@ export const atTerminal: Asker = {
     });
   },
 };
-
-const exactly = (value: unknown): string => exactText(value).join('');
 
 /** Asks the user about one turn's approvals, while its stream goes on: that is what says when a question is over. */
 export class ApprovalPrompts {

@@ -1,9 +1,8 @@
-import { Environment, Expected, loadVariables } from '../../platform/config/environment.js';
-import { baseUrl } from '../../platform/config/parsers.js';
+import { Environment, loadVariables } from '../../platform/config/environment.js';
 import { readHttp } from '../../platform/config/read-settings.js';
 import { StartupError } from '../../platform/startup-error.js';
 import { CONVERSATION_ID } from '../../protocol/wire.js';
-import { headersIn } from '../headers.js';
+import { baseUrlIn, headersIn } from '../request-flags.js';
 
 export interface ChatFlags {
   agent?: string;
@@ -48,12 +47,8 @@ function urlIn(word: string): string | undefined {
 }
 
 function endpointsAt(url: string): ChatArguments['endpoints'] {
-  try {
-    const base = baseUrl(url);
-    return new URL(base).pathname === '/' ? [base + readHttp(new Environment({})).basePath, base] : [base];
-  } catch (error) {
-    throw error instanceof Expected ? new StartupError(`The address must be ${error.message}.`) : error;
-  }
+  const base = baseUrlIn(url, 'The address');
+  return new URL(base).pathname === '/' ? [base + readHttp(new Environment({})).basePath, base] : [base];
 }
 
 /** Where a Foyer that was started in this folder listens. */

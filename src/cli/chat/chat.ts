@@ -5,12 +5,13 @@ import { ClientError } from '../../clients/browser/client-error.js';
 import { StartupError } from '../../platform/startup-error.js';
 import { foyerCommand, shellWord } from '../invocation.js';
 import { routeFetchTo } from '../proxies.js';
+import { harmless } from '../terminal-text.js';
 import { type ChatArguments, type ChatFlags, readArguments } from './arguments.js';
 import { atTerminal } from './approvals.js';
 import { Conversation } from './conversation.js';
 import { EXIT, explain, isUnreachable } from './failures.js';
 import { converse } from './interactive.js';
-import { harmless, Screen } from './screen.js';
+import { Screen } from './screen.js';
 import { tokenFile } from './token-file.js';
 
 interface Connection {
@@ -23,7 +24,7 @@ export async function chat(words: string[], flags: ChatFlags): Promise<void> {
   const given = readArguments(words, flags);
   const screen = new Screen();
   // The reader has all it wants, as `head` does.
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => code === 'EPIPE' && process.exit(0));
   let [endpoint] = given.endpoints;
   await routeFetchTo(endpoint);
   try {

@@ -1,12 +1,6 @@
+import { harmless } from '../terminal-text.js';
+
 type Stream = NodeJS.WriteStream;
-
-/** Control characters but for tab and line feed, and the marks that reorder a line. */
-const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
-
-/** Judges each character alone, so an escape sequence split over two pieces is disarmed too. */
-export function harmless(text: string): string {
-  return text.replace(UNSAFE, (character) => (character === '\r' ? '' : '\ufffd'));
-}
 
 /** Answers go to standard output, and all else to standard error. Whatever it is given is shown as text. */
 export class Screen {

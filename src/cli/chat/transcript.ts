@@ -32,7 +32,7 @@ export class TurnView {
       case 'done':
         return this.complete(event.content.trim());
       case 'error':
-        throw new ClientError(textOf(event.code) || 'run_failed', event.message, event);
+        throw ClientError.ofEvent(event);
     }
   }
 

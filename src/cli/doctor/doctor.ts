@@ -5,14 +5,14 @@ import { fail, failedCall, type Finding, skip } from '../../platform/finding.js'
 import { Outbound } from '../../platform/http/outbound.js';
 import { createLogger } from '../../platform/telemetry/logger.js';
 import { within } from '../../platform/within.js';
-import { headersIn } from '../headers.js';
+import { baseUrlIn, headersIn } from '../request-flags.js';
 import { ACTION_TIMEOUT_MS, checkAction } from './action.js';
 import { checkLogin } from './login.js';
 import { checkPostgres } from './postgres.js';
 import { checkRedis } from './redis.js';
 import { Report } from './report.js';
 import { checkSettings } from './settings.js';
-import { checkStream, publicUrl } from './stream.js';
+import { checkStream } from './stream.js';
 
 export interface DoctorFlags {
   url?: string;
@@ -27,7 +27,7 @@ const CHECK_TIMEOUT_MS = 30_000;
 
 export async function doctor(flags: DoctorFlags): Promise<void> {
   const headers = headersIn(flags.header ?? []);
-  const url = flags.url === undefined ? undefined : publicUrl(flags.url);
+  const url = flags.url === undefined ? undefined : baseUrlIn(flags.url, '--url');
   const { settings, findings } = checkSettings(loadVariables());
   const report = new Report(flags, [...(settings?.log.hidden ?? []), ...Object.values(headers)]);
   report.add('settings', findings);

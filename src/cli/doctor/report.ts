@@ -1,7 +1,7 @@
 import type { Finding } from '../../platform/finding.js';
 import { redactor } from '../../platform/telemetry/logger.js';
 import { print } from '../admin/print.js';
-import { harmless } from '../chat/screen.js';
+import { harmless } from '../terminal-text.js';
 
 const LABELS = { ok: 'ok', skip: 'skip', warn: 'WARN', fail: 'FAIL' };
 const STATUS_WIDTH = 6;

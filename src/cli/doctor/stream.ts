@@ -1,7 +1,4 @@
-import { Expected } from '../../platform/config/environment.js';
-import { baseUrl } from '../../platform/config/parsers.js';
 import { fail, failedCall, type Finding, ok, skip } from '../../platform/finding.js';
-import { StartupError } from '../../platform/startup-error.js';
 import { routeFetchTo } from '../proxies.js';
 
 const TIMEOUT_MS = 15_000;
@@ -12,14 +9,6 @@ const UNBUFFER =
   'Turn off response buffering and compression for the whole base path, in every proxy and CDN. ' +
   'In nginx: proxy_buffering off, and no text/event-stream in gzip_types.';
 const ROUTE_IT = "Check --url, and that the proxy passes everything under the chat's base path to Foyer.";
-
-export function publicUrl(text: string): string {
-  try {
-    return baseUrl(text.trim());
-  } catch (error) {
-    throw error instanceof Expected ? new StartupError(`--url must be ${error.message}.`) : error;
-  }
-}
 
 /** The probe pauses between its two frames, so they arrive together only if something held the first back. */
 export async function checkStream(url: string | undefined, basePath: string): Promise<Finding[]> {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { TRIAL_GATEWAY_URL } from '../upstream-settings.js';
+import { TRIAL_GATEWAY_URL } from '../upstream.js';
 import type { Section, Values } from './env-file.js';
 import type { Answers } from './interview.js';
 

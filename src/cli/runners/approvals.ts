@@ -1,8 +1,8 @@
-import { exactText } from '../../clients/widget/exact-text.js';
 import type { DecisionDto, WaitingApprovalDto, WaitingApprovalsDto } from '../../runners/approvals/approvals.dto.js';
 import { AdminClient } from '../admin/admin-client.js';
 import type { AdminFlags } from '../admin/admin-command.js';
 import { print } from '../admin/print.js';
+import { exactly } from '../terminal-text.js';
 import { pathOf } from './target.js';
 
 export async function list(flags: AdminFlags): Promise<void> {
@@ -19,7 +19,6 @@ export async function decide(id: string, approve: boolean, flags: AdminFlags): P
 /** Names are quoted like the values, since the visitor may have chosen those too. */
 function describe(approval: WaitingApprovalDto): string {
   const { id, agent, args, bound, expiresAt } = approval;
-  const exactly = (value: unknown): string => exactText(value).join('');
   const lines = Object.entries(args).map(
     ([name, value]) => `  ${bound.includes(name) ? 'verified' : 'chosen  '}  ${exactly(name)}: ${exactly(value)}`,
   );

@@ -1,5 +1,6 @@
 import type { ErrorBody, ErrorCode, Remediation } from '../../protocol/errors.js';
 import { fieldsOf, isObject, textOf } from '../../protocol/json.js';
+import type { TurnEvent } from '../../protocol/wire.js';
 
 /** Every code of Foyer's, and the client's own. */
 export type ChatErrorCode = ErrorCode | 'network' | 'bad_response' | 'visitor_changed' | 'too_many_rounds';
@@ -45,6 +46,10 @@ export class ClientError extends Error {
       remediation: isObject(remediation) ? (remediation as unknown as Remediation) : undefined,
       reason: reason === 'budget' ? reason : undefined,
     });
+  }
+
+  static ofEvent(event: Extract<TurnEvent, { type: 'error' }>): ClientError {
+    return new ClientError(textOf(event.code) || 'run_failed', event.message, event);
   }
 
   static visitorChanged(): ClientError {

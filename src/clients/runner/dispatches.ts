@@ -7,7 +7,7 @@ import type { Executor } from './executor.js';
 import type { RunnerLog } from './log.js';
 import type { Outbox } from './outbox.js';
 import type { ReceiptFolder } from './receipt-folder.js';
-import { failed } from './results.js';
+import { refused } from './results.js';
 
 const MAX_LOGGED_ID = 200;
 
@@ -90,6 +90,6 @@ export class Dispatches {
     this.log.warn({ id: cut(id, MAX_LOGGED_ID) }, `refused: ${reason}`);
     const { status } = await this.journal.result(id);
     const isHarmless = status === 'result_unknown' || (status === 'settled' && !this.outbox.has(id));
-    if (isHarmless) this.outbox.sendOnce(failed(id, `Nothing ran: ${reason}`));
+    if (isHarmless) this.outbox.sendOnce(refused(id, reason));
   }
 }

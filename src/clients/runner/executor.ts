@@ -4,7 +4,7 @@ import type { Envelope, ResultMessage } from '../../protocol/runner/messages.js'
 import type { Action } from './actions.js';
 import { type Catalogue, schemaOf } from './catalogue.js';
 import type { RunnerLog } from './log.js';
-import { failed, succeeded } from './results.js';
+import { failed, refused, succeeded } from './results.js';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
@@ -22,18 +22,15 @@ export class Executor {
 
   async execute(envelope: Envelope): Promise<ResultMessage> {
     const { id, capability, args } = envelope;
-    const refuse = (reason: string): ResultMessage => {
-      this.log.warn({ id, capability }, `refused: ${reason}`);
-      return failed(id, `Nothing ran: ${reason}`);
+    const refuse = (reason: string, logged = reason): ResultMessage => {
+      this.log.warn({ id, capability }, `refused: ${logged}`);
+      return refused(id, reason);
     };
     const action = this.catalogue.find(envelope);
     if (!action) return refuse('the runner has no such action in that project and environment.');
     const fault = faultInArguments(schemaOf(action), args);
-    if (fault) {
-      // The fault may quote an argument, so it stays out of the log.
-      this.log.warn({ id, capability }, 'refused: the arguments do not fit.');
-      return failed(id, `Nothing ran: ${fault}`);
-    }
+    // The fault may quote an argument, so it stays out of the log.
+    if (fault) return refuse(fault, 'the arguments do not fit.');
     if (this.closed) return refuse('the runner is stopping.');
     if (this.running >= this.concurrency) return refuse(`the runner is busy with ${this.running} other calls.`);
 

@@ -8,6 +8,10 @@ export function failed(id: string, message: string): ResultMessage {
   return { type: 'result', id, ok: false, error: { message: cut(message, MAX_ERROR_LENGTH) } };
 }
 
+export function refused(id: string, reason: string): ResultMessage {
+  return failed(id, `Nothing ran: ${reason}`);
+}
+
 /** A result that cannot travel is left out. The call has still succeeded: an error would invite a repeat. */
 export function succeeded(id: string, value: unknown): ResultMessage {
   const message = (result: unknown): ResultMessage => ({ type: 'result', id, ok: true, result });

@@ -1,4 +1,4 @@
-// What scripts/bundle-widget.js provides.
+// What scripts/bundle-pages.js provides.
 
 /** The tag that loaded the widget. */
 declare const WIDGET_SCRIPT: HTMLScriptElement;

@@ -2,7 +2,7 @@ import { fieldsOf, parseJson, textOf } from '../json.js';
 import { type Bytes, encodedLength, fromBase64url, toBase64url } from './base64url.js';
 import type { Grant } from './grant.js';
 
-export const ENVELOPE_VERSION = 1;
+const ENVELOPE_VERSION = 1;
 export const MAX_PLAINTEXT_BYTES = 16 * 2 ** 20;
 /** It is safe in a file name and on a command line. */
 export const REQUEST_ID = /^\w[\w.-]{0,127}$/;

@@ -4,9 +4,9 @@ import { fromBase64url, randomBase64url } from './base64url.js';
 
 export const GRANT_VERSION = 1;
 export const BRIDGE_HOST = '127.0.0.1';
-export const MAX_NAME_LENGTH = 40;
-export const PORTS = { least: 1024, leastSuggested: 49_152, most: 65_535 };
 
+const MAX_NAME_LENGTH = 40;
+const PORTS = { least: 1024, leastSuggested: 49_152, most: 65_535 };
 const KEY_BYTES = 32;
 const ID = /^[\w-]{1,64}$/;
 /** The Fetch standard keeps pages from these. */

@@ -1,8 +1,7 @@
 import { fieldsOf, isObject, textOf } from '../json.js';
 import { fromBase64url } from './base64url.js';
 
-export const MAX_ARTIFACTS = 64;
-
+const MAX_ARTIFACTS = 64;
 /** It is safe as a file's name. */
 const ARTIFACT_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_ .()-]{0,63}$/u;
 const MEDIA_TYPE = /^[\w.+-]{1,64}\/[\w.+-]{1,128}$/;

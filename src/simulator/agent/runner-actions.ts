@@ -6,7 +6,7 @@ import {
   RUNNER_RESULT_FENCE,
 } from '../../protocol/action-blocks.js';
 import { fieldsOf, itemsOf, type JsonObject, parseJson, textOf } from '../../protocol/json.js';
-import { pageBlockLine, runnerBlockOf, withoutPageBlock } from '../core/page-block.js';
+import { pageBlockLine, runnerBlockOf, typedTextOf } from '../core/page-block.js';
 import type { Run } from '../core/script.js';
 
 /** How Foyer names a runner's action to a model. */
@@ -28,7 +28,7 @@ export function resultFor({ message, text }: Run, actions: string[]): JsonObject
 
 /** What the visitor last typed, before the rounds of results. */
 export function lastQuestion({ history }: Run): string {
-  const typed = history.filter(({ role }) => role === 'user').map(({ content }) => withoutPageBlock(content).trim());
+  const typed = history.filter(({ role }) => role === 'user').map(({ content }) => typedTextOf(content).trim());
   return typed.findLast((text) => text && !text.startsWith('```')) ?? '';
 }
 

@@ -1,7 +1,7 @@
 import { type JsonObject, textOf } from '../../protocol/json.js';
 import type { Conversation, HistoryRow } from '../core/conversations.js';
 import { countOf } from '../core/count-of.js';
-import { withoutPageBlock } from '../core/page-block.js';
+import { typedTextOf } from '../core/page-block.js';
 import type { Address } from '../core/records.js';
 import { rateLimitFailure, Refusal } from '../core/refusal.js';
 import type { CcpSettings } from '../core/settings.js';
@@ -17,7 +17,7 @@ export function chat(visit: Visit): void {
   const message = textOf(body.message);
   engine.record('sends', { ...address, message });
   if (!message.trim()) throw new Refusal('invalid_request', 'message is required');
-  if (withoutPageBlock(message).length > (settings.ccp.maxMessageChars ?? Infinity)) {
+  if (typedTextOf(message).length > (settings.ccp.maxMessageChars ?? Infinity)) {
     throw new Refusal('message_too_large', 'the message is too long');
   }
   const waitMs = engine.limiter.take(address.userId, settings.rateLimitRpm);

@@ -6,8 +6,8 @@ const NONCE = /\n\n\[\[foyer-turn [\w-]+\]\]$/;
 
 type Label = 'Actions' | 'Tools' | 'Page context';
 
-/** What the visitor typed. */
-export function withoutPageBlock(message: string): string {
+/** The message without all that a backend adds to it. */
+export function typedTextOf(message: string): string {
   return message.replace(NONCE, '').replace(PAGE_BLOCK, '').replace(RUNNER_BLOCK, '');
 }
 

@@ -21,12 +21,12 @@ export interface Ending {
   responseDelayMs?: number;
 }
 
-/** One run of the agent, on either transport. Once it has ended, only `emit` and `sendRaw` still send anything. */
+/** One run of the agent, on any transport. Once it has ended, only `emit` and `sendRaw` still send anything. */
 export interface Run extends Readonly<Address> {
   readonly id: string;
   /** What the agent reads: page block included, and cut at the gateway's limit. */
   readonly message: string;
-  /** The message without its page block. */
+  /** What the visitor typed: the message without Foyer's blocks and nonce. */
   readonly text: string;
   /** The conversation before this run. */
   readonly history: readonly HistoryRow[];

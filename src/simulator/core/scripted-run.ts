@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { JsonObject } from '../../protocol/json.js';
 import type { HistoryRow } from './conversations.js';
-import { withoutPageBlock } from './page-block.js';
+import { typedTextOf } from './page-block.js';
 import type { Address, Transport } from './records.js';
 import type { Failure } from './refusal.js';
 import type { Ending, Run } from './script.js';
@@ -68,7 +68,7 @@ export class ScriptedRun implements Run {
   }
 
   get text(): string {
-    return withoutPageBlock(this.message);
+    return typedTextOf(this.message);
   }
 
   get signal(): AbortSignal {

@@ -2,7 +2,7 @@ import { formatBlock, RESULT_FENCE } from '../../protocol/action-blocks.js';
 import { fieldsOf, itemsOf, type JsonObject, parseJson, textOf } from '../../protocol/json.js';
 import type { Engine } from '../core/engine.js';
 import type { Endpoint, HttpCall } from '../core/http.js';
-import { withoutPageBlock, withPageBlockLine } from '../core/page-block.js';
+import { typedTextOf, withPageBlockLine } from '../core/page-block.js';
 import type { Address } from '../core/records.js';
 import { Refusal } from '../core/refusal.js';
 import { CompletionStream } from './completion-stream.js';
@@ -57,11 +57,11 @@ function messageIn({ messages, tools }: JsonObject): string {
   const all = itemsOf(messages).map(fieldsOf);
   const news = all.slice(all.findLastIndex(({ role }) => role === 'assistant' || role === 'system') + 1);
   const parts = news.map(({ role, content }) => {
-    const words = withoutPageBlock(textOf(content));
+    const words = typedTextOf(textOf(content));
     return role === 'tool' ? formatBlock(RESULT_FENCE, parseJson(words)) : words;
   });
   const last = textOf(news.at(-1)?.content);
-  const message = last.slice(0, last.length - withoutPageBlock(last).length) + parts.join('\n\n');
+  const message = last.slice(0, last.length - typedTextOf(last).length) + parts.join('\n\n');
   const offered = itemsOf(tools).map((tool) => fieldsOf(tool).function);
   return offered.length > 0 ? withPageBlockLine(message, 'Tools', JSON.stringify(offered)) : message;
 }

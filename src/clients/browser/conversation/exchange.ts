@@ -1,5 +1,4 @@
 import { readActionCalls } from '../../../protocol/action-blocks.js';
-import { textOf } from '../../../protocol/json.js';
 import type { TurnEvent } from '../../../protocol/wire.js';
 import { runCalls } from '../actions/action-round.js';
 import { RunnerApprovals } from '../actions/runner-approvals.js';
@@ -110,7 +109,7 @@ export class Exchange {
     cell.update({ status: this.turn.turnId ? 'streaming' : 'sending' });
     for await (const event of this.withApprovals(this.events())) {
       this.signal.throwIfAborted();
-      if (event.type === 'error') throw new ClientError(textOf(event.code) || 'run_failed', event.message, event);
+      if (event.type === 'error') throw ClientError.ofEvent(event);
       this.started = true;
       cell.update({ status: 'streaming' });
       if (event.type === 'done') {

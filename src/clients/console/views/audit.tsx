@@ -5,7 +5,7 @@ import { moment } from '../format.js';
 import { linkTo, type Query } from '../route.js';
 import { useEvents } from '../use-events.js';
 import { Details, Gist } from './event.js';
-import { Action, Conversation, Empty, Failure, Heading, Table } from './parts.js';
+import { Action, Conversation, Failure, Heading, Table } from './parts.js';
 
 const PAGE_ROWS = 50;
 const HEADS = ['Time', 'Event', 'Summary', 'Agent', 'Conversation', 'Visitor'];
@@ -75,15 +75,11 @@ function Results({ filters }: { filters: Query }): VNode {
     <>
       {events && (
         <section class="card events" aria-label="Events">
-          {events.length === 0 ? (
-            <Empty>No event matches.</Empty>
-          ) : (
-            <Table heads={HEADS}>
-              {events.map((event) => (
-                <Row key={event.id} event={event} />
-              ))}
-            </Table>
-          )}
+          <Table heads={HEADS} whenEmpty="No event matches.">
+            {events.map((event) => (
+              <Row key={event.id} event={event} />
+            ))}
+          </Table>
         </section>
       )}
       <Failure message={failure} />

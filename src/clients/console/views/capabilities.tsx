@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { Badge, Card, Effect, Empty, Table } from './parts.js';
+import { Badge, Card, Effect, Table } from './parts.js';
 
 export interface Target {
   project: string;
@@ -33,29 +33,25 @@ export function Capabilities({ capabilities, grants }: { capabilities: Capabilit
   for (const grant of grants) rows.get(keyOf(grant))?.granted.push(grant);
   return (
     <Card title="Capabilities and grants" note="An agent is offered only what it has been granted.">
-      {rows.size === 0 ? (
-        <Empty>No runner has announced any.</Empty>
-      ) : (
-        <Table heads={['Capability', 'Where', 'Effect', 'Granted to']}>
-          {[...rows.values()].map(({ capability, description, project, environment, effect, granted }) => (
-            <tr>
-              <td>
-                <b>{capability}</b>
-                <p class="faint">{description}</p>
-              </td>
-              <td>
-                {project} / {environment}
-              </td>
-              <td>
-                <Effect effect={effect} />
-              </td>
-              <td>
-                {granted.length > 0 ? granted.map((grant) => <Terms {...grant} />) : <span class="faint">Nobody</span>}
-              </td>
-            </tr>
-          ))}
-        </Table>
-      )}
+      <Table heads={['Capability', 'Where', 'Effect', 'Granted to']} whenEmpty="No runner has announced any.">
+        {[...rows.values()].map(({ capability, description, project, environment, effect, granted }) => (
+          <tr>
+            <td>
+              <b>{capability}</b>
+              <p class="faint">{description}</p>
+            </td>
+            <td>
+              {project} / {environment}
+            </td>
+            <td>
+              <Effect effect={effect} />
+            </td>
+            <td>
+              {granted.length > 0 ? granted.map((grant) => <Terms {...grant} />) : <span class="faint">Nobody</span>}
+            </td>
+          </tr>
+        ))}
+      </Table>
     </Card>
   );
 }

@@ -69,21 +69,17 @@ function Totals({ total: { turns, failures, tokens, unreported }, agents }: Usag
 function Outcomes({ outcomes, total }: UsageReport): VNode {
   return (
     <Card title="Outcomes">
-      {outcomes.length === 0 ? (
-        <Empty>No turns in this period.</Empty>
-      ) : (
-        <Table heads={['Outcome', 'Turns', 'Share']}>
-          {outcomes.map(({ outcome, result, turns }) => (
-            <tr>
-              <td>
-                <Badge tone={RESULT_TONES[result]}>{outcome}</Badge>
-              </td>
-              <td>{figure(turns)}</td>
-              <td class="faint">{percent(turns, total.turns)}</td>
-            </tr>
-          ))}
-        </Table>
-      )}
+      <Table heads={['Outcome', 'Turns', 'Share']} whenEmpty="No turns in this period.">
+        {outcomes.map(({ outcome, result, turns }) => (
+          <tr>
+            <td>
+              <Badge tone={RESULT_TONES[result]}>{outcome}</Badge>
+            </td>
+            <td>{figure(turns)}</td>
+            <td class="faint">{percent(turns, total.turns)}</td>
+          </tr>
+        ))}
+      </Table>
     </Card>
   );
 }
@@ -92,22 +88,18 @@ function Agents({ agents }: UsageReport): VNode {
   const { can } = useSession();
   return (
     <Card title="Agents">
-      {agents.length === 0 ? (
-        <Empty>No turns in this period.</Empty>
-      ) : (
-        <Table heads={['Agent', 'Turns', 'Failed', 'Tokens']}>
-          {agents.map(({ agent, turns, failures, tokens }) => (
-            <tr>
-              <td>
-                <a href={can('audit') ? linkTo('audit', { agent }) : undefined}>{agent}</a>
-              </td>
-              <td>{figure(turns)}</td>
-              <td>{figure(failures)}</td>
-              <td>{compact(tokens)}</td>
-            </tr>
-          ))}
-        </Table>
-      )}
+      <Table heads={['Agent', 'Turns', 'Failed', 'Tokens']} whenEmpty="No turns in this period.">
+        {agents.map(({ agent, turns, failures, tokens }) => (
+          <tr>
+            <td>
+              <a href={can('audit') ? linkTo('audit', { agent }) : undefined}>{agent}</a>
+            </td>
+            <td>{figure(turns)}</td>
+            <td>{figure(failures)}</td>
+            <td>{compact(tokens)}</td>
+          </tr>
+        ))}
+      </Table>
     </Card>
   );
 }

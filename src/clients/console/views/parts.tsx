@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { JsonObject } from '../../../protocol/json.js';
 import type { Result } from '../../../protocol/usage.js';
-import { exactText } from '../../widget/exact-text.js';
+import { exactName, exactValue } from '../../widget/views/exact.js';
 import { linkTo } from '../route.js';
 import { useSession } from '../session.js';
 
@@ -49,7 +49,14 @@ export function Card({ title, note, tools, children }: Titled): VNode {
   );
 }
 
-export function Table({ heads, children }: { heads: string[]; children: ComponentChildren }): VNode {
+interface TableProps {
+  heads: string[];
+  whenEmpty: ComponentChildren;
+  children: VNode[];
+}
+
+export function Table({ heads, whenEmpty, children }: TableProps): VNode {
+  if (children.length === 0) return <Empty>{whenEmpty}</Empty>;
   return (
     <div class="scrolls" tabIndex={0} role="group" aria-label={heads.join(', ')}>
       <table>
@@ -88,15 +95,13 @@ export function Failure({ message }: { message?: string }): VNode | null {
 
 /** Values as JSON, in which no character can hide. */
 export function Fields({ values, notes }: { values: JsonObject; notes?: (name: string) => ComponentChildren }): VNode {
-  const exact = (value: unknown): ComponentChildren =>
-    exactText(value).map((part, index) => (index % 2 ? <mark>{part}</mark> : part));
   return (
     <dl class="fields">
       {Object.entries(values).map(([name, value]) => (
         <div>
-          <dt>{/^[\w.-]+$/.test(name) ? name : exact(name)}</dt>
+          <dt>{exactName(name)}</dt>
           <dd>
-            {exact(value)} {notes?.(name)}
+            {exactValue(value)} {notes?.(name)}
           </dd>
         </div>
       ))}

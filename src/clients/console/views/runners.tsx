@@ -4,7 +4,7 @@ import { useSession } from '../session.js';
 import { useLoad } from '../use-load.js';
 import { Capabilities, type Capability, type Grant } from './capabilities.js';
 import { type Dispatches, UnknownDispatches } from './dispatches.js';
-import { Badge, Card, Empty, Failure, Heading, Table } from './parts.js';
+import { Badge, Card, Failure, Heading, Table } from './parts.js';
 
 const REFRESH_MS = 5000;
 
@@ -48,31 +48,32 @@ export function Runners(): VNode {
 function Fleet({ runners }: { runners: Runner[] }): VNode {
   return (
     <Card title="Enrolled">
-      {runners.length === 0 ? (
-        <Empty>
-          No runner is enrolled. See <code>foyer runners --help</code>.
-        </Empty>
-      ) : (
-        <Table heads={['Runner', 'State', 'Projects', 'Capabilities', 'Last joined']}>
-          {runners.map(({ name, projects, online, capabilities, joinedAt, revokedAt }) => (
-            <tr>
-              <td>
-                <b>{name}</b>
-              </td>
-              <td>
-                {revokedAt ? (
-                  <Badge tone="quiet">revoked</Badge>
-                ) : (
-                  <Badge tone={online ? 'good' : 'bad'}>{online ? 'online' : 'offline'}</Badge>
-                )}
-              </td>
-              <td>{projects.join(', ')}</td>
-              <td>{capabilities.length}</td>
-              <td class="faint">{joinedAt ? moment(joinedAt) : 'Never'}</td>
-            </tr>
-          ))}
-        </Table>
-      )}
+      <Table
+        heads={['Runner', 'State', 'Projects', 'Capabilities', 'Last joined']}
+        whenEmpty={
+          <>
+            No runner is enrolled. See <code>foyer runners --help</code>.
+          </>
+        }
+      >
+        {runners.map(({ name, projects, online, capabilities, joinedAt, revokedAt }) => (
+          <tr>
+            <td>
+              <b>{name}</b>
+            </td>
+            <td>
+              {revokedAt ? (
+                <Badge tone="quiet">revoked</Badge>
+              ) : (
+                <Badge tone={online ? 'good' : 'bad'}>{online ? 'online' : 'offline'}</Badge>
+              )}
+            </td>
+            <td>{projects.join(', ')}</td>
+            <td>{capabilities.length}</td>
+            <td class="faint">{joinedAt ? moment(joinedAt) : 'Never'}</td>
+          </tr>
+        ))}
+      </Table>
     </Card>
   );
 }

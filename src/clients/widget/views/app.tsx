@@ -5,7 +5,7 @@ import { Icon } from './icons.js';
 import { Panel } from './panel.js';
 import { type Widget, WidgetContext } from './widget.js';
 
-/** The same condition as in widget.css. */
+/** The same condition as in styles/frame.css. */
 const FULL_SCREEN = '(max-width: 540px), (max-height: 480px)';
 
 /** There is no store until the chat is first opened. */

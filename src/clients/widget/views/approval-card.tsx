@@ -1,7 +1,7 @@
-import type { ComponentChild, VNode } from 'preact';
+import type { VNode } from 'preact';
 import type { Approval, ChatStore } from '../../browser/index.js';
-import { exactText } from '../exact-text.js';
 import { askingText, titleOf } from '../texts.js';
+import { exactName, exactValue } from './exact.js';
 import { useWidget } from './widget.js';
 
 type Decider = Pick<ChatStore, 'approve' | 'deny'>;
@@ -26,8 +26,8 @@ export function ApprovalCard({ store, approval }: { store: Decider; approval: Ap
         <dl dir="ltr">
           {entries.map(([key, value]) => (
             <>
-              <dt>{/^[\w.-]+$/.test(key) ? key : exactly(key)}</dt>
-              <dd>{bound.includes(key) ? <i>{texts.boundValue}</i> : exactly(value)}</dd>
+              <dt>{exactName(key)}</dt>
+              <dd>{bound.includes(key) ? <i>{texts.boundValue}</i> : exactValue(value)}</dd>
             </>
           ))}
         </dl>
@@ -42,8 +42,4 @@ export function ApprovalCard({ store, approval }: { store: Decider; approval: Ap
       )}
     </div>
   );
-}
-
-function exactly(value: unknown): ComponentChild {
-  return exactText(value).map((part, index) => (index % 2 ? <mark>{part}</mark> : part));
 }

@@ -6,8 +6,12 @@ const UNSEEN = /((?:(?! )[\p{C}\p{Z}\p{DI}\u2800])+)/u;
  * that are invisible or that reorder their neighbours. Joined, the parts parse back to the value.
  */
 export function exactText(value: unknown): string[] {
-  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value)
     .split(UNSEEN)
-    .map((part, index) => (index % 2 ? part.replace(/[^]/g, escape) : part));
+    .map((part, index) => (index % 2 ? asEscapes(part) : part));
+}
+
+/** Every unit as JSON's `\u` escape. */
+export function asEscapes(text: string): string {
+  return text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

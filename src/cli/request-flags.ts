@@ -1,4 +1,15 @@
+import { Expected } from '../platform/config/environment.js';
+import { baseUrl } from '../platform/config/parsers.js';
 import { StartupError } from '../platform/startup-error.js';
+
+/** `name` begins the message for a bad one. */
+export function baseUrlIn(text: string, name: string): string {
+  try {
+    return baseUrl(text.trim());
+  } catch (error) {
+    throw error instanceof Expected ? new StartupError(`${name} must be ${error.message}.`) : error;
+  }
+}
 
 /** Reads `--header` flags, to lower-case names. Errors never quote a header, which may hold a login. */
 export function headersIn(lines: string[]): Record<string, string> {
