@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
@@ -237,15 +238,24 @@ describeWith(['postgres'], "the audit log's chain", () => {
     expect(await chain.verify(head)).toMatchObject({ intact: false, keptHead: 'missing' });
   });
 
-  test('does not seal past an insert that has yet to commit', async () => {
+  test('sealing and erasure wait for an insert that has yet to commit, and let others by', async () => {
     const slow = new pg.Client(postgres.url);
     await slow.connect();
-    await slow.query(`BEGIN; INSERT INTO audit_events (id, at, type) VALUES ('slow', now(), 'x')`);
+    await slow.query(
+      `BEGIN; INSERT INTO audit_events (id, at, type, visitor_id) VALUES ('slow', now(), 'x', 'visitor-1')`,
+    );
     await add(1);
-    await expect(chain.sealer.seal()).rejects.toThrow('lock timeout');
-    await slow.query('COMMIT');
-    await slow.end();
-    expect(await chain.verify()).toMatchObject({ intact: true, rows: 17 });
+    await expect(new ChainRows(database).awaitInserts(1200)).rejects.toMatchObject({ code: 'unavailable' });
+
+    const meanwhile = async () => {
+      await sleep(1500);
+      await add(1);
+      await slow.query('COMMIT');
+      await slow.end();
+    };
+    const [erased] = await Promise.all([eraseVisitor(), chain.sealer.seal(), meanwhile()]);
+    expect(erased).toBe(7);
+    expect(await chain.verify()).toMatchObject({ intact: true, rows: 18, erasedRows: 7 });
   });
 
   test('stays one chain under many writers and sealers, and verifies while retention runs', async () => {

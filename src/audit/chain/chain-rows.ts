@@ -1,9 +1,17 @@
 import { Injectable } from '@nestjs/common';
+import pRetry from 'p-retry';
 import { Prisma } from '../../generated/prisma/client.js';
 import { Database } from '../../platform/database/database.js';
 import type { RowName } from '../../protocol/audit.js';
+import { FoyerError } from '../../protocol/errors.js';
+import { fieldsOf } from '../../protocol/json.js';
 
 const { sql } = Prisma;
+
+/** How long an operator's request waits for audit rows that are being inserted. */
+export const PATIENCE_MS = 15_000;
+const LOCK_TIMEOUT_MS = 500;
+const isLockTimeout = (error: unknown): boolean => fieldsOf(error).code === '55P03';
 
 // `record_send` is Postgres's binary wire format: unambiguous, the same in every version, and free of settings such as
 // the time zone. Functions are named with their schema, so that nobody can put their own in front.
@@ -45,10 +53,21 @@ export class ChainRows {
     return seq;
   }
 
-  /** Waits for the inserts that are under way. New ones wait behind it, so it gives up soon. */
-  async awaitInserts(): Promise<void> {
-    await this.database.prisma.$executeRaw`
-      SELECT set_config('lock_timeout', '500ms', true), pg_advisory_xact_lock(${this.table.sql}::regclass::oid::bigint)`;
+  /** Waits for the inserts that are under way. New ones queue behind it, so it keeps standing back to let them by. */
+  async awaitInserts(patienceMs: number): Promise<void> {
+    const lock = sql`
+      SELECT set_config('lock_timeout', ${LOCK_TIMEOUT_MS}, true), pg_advisory_xact_lock(${this.table.sql}::regclass::oid::bigint)`;
+    await pRetry(() => this.database.rows(lock), {
+      retries: Infinity,
+      maxRetryTime: patienceMs,
+      minTimeout: LOCK_TIMEOUT_MS,
+      factor: 1,
+      shouldRetry: ({ error }) => isLockTimeout(error),
+    }).catch((cause: unknown) => {
+      if (!isLockTimeout(cause)) throw cause;
+      const message = 'An insert into the audit log has not been committed in time. Please try again.';
+      throw new FoyerError('unavailable', { message, cause });
+    });
   }
 
   async digests(afterSeq: bigint, lastSeq: bigint, limit: number): Promise<Digests | undefined> {

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import type { AuditBlock } from '../../generated/prisma/client.js';
 import { Database } from '../../platform/database/database.js';
 import { ChainKeys } from './chain-keys.js';
-import { ChainRows, COMMITMENT } from './chain-rows.js';
+import { ChainRows, COMMITMENT, PATIENCE_MS } from './chain-rows.js';
 
 const STEP_BLOCKS = 20;
 const STEP_ROWS = 1000;
@@ -40,7 +40,7 @@ export class Pruner {
   async erase({ visitorIds, subjectDigests }: Owners): Promise<number> {
     const { prisma } = this.database;
     const events = this.database.table('audit_events');
-    await this.rows.awaitInserts();
+    await this.rows.awaitInserts(PATIENCE_MS);
     let erased = 0;
     for (;;) {
       const found = await prisma.$queryRaw<{ seq: bigint; commitment: Uint8Array }[]>`

@@ -5,7 +5,7 @@ import { Repeater } from '../../platform/repeater.js';
 import { Logger } from '../../platform/telemetry/logger.js';
 import { StoreStatus } from '../../platform/telemetry/store-status.js';
 import { ChainKeys, headOf } from './chain-keys.js';
-import { ChainRows, type Digests } from './chain-rows.js';
+import { ChainRows, type Digests, PATIENCE_MS } from './chain-rows.js';
 
 const INTERVAL_MS = 5000;
 export const BLOCK_ROWS = 1000;
@@ -43,12 +43,12 @@ export class Sealer implements OnApplicationBootstrap {
   async seal(): Promise<void> {
     // Beside a round that is under way, every block would be hashed twice.
     await this.rounds.now();
-    await this.sealCommitted();
+    await this.sealCommitted(PATIENCE_MS);
   }
 
-  private async sealCommitted(): Promise<void> {
+  private async sealCommitted(patienceMs: number): Promise<void> {
     const target = await this.rows.lastSeq();
-    await this.rows.awaitInserts();
+    await this.rows.awaitInserts(patienceMs);
     for (let last = await this.lastBlock(); (last?.lastSeq ?? 0n) < target;) {
       const found = await this.rows.digests(last?.lastSeq ?? 0n, target, BLOCK_ROWS);
       if (!found) return;
@@ -60,7 +60,7 @@ export class Sealer implements OnApplicationBootstrap {
 
   private async sealNews(): Promise<void> {
     try {
-      if ((await this.rows.lastSeq()) !== (this.lastSeen?.lastSeq ?? 0n)) await this.sealCommitted();
+      if ((await this.rows.lastSeq()) !== (this.lastSeen?.lastSeq ?? 0n)) await this.sealCommitted(0);
       this.status.answered();
     } catch (error) {
       this.status.failed(error);
