@@ -102,6 +102,14 @@ describeWith(['redis', 'postgres', 'promtool'], 'monitoring', () => {
     expect((await get('/admin/v1/usage?days=1&agent=nobody')).body.periods).toHaveLength(24);
   });
 
+  test('an outcome that only another release knows is a failure in the sums too', async () => {
+    await cluster.postgres.query(
+      `INSERT INTO audit_events (id, at, type, agent, details) VALUES ('new', now(), 'turn.ended', 'new', '{"outcome": "novel"}')`,
+    );
+    const { body } = await get('/admin/v1/usage?agent=new');
+    expect(body).toMatchObject({ total: { failures: 1 }, outcomes: [{ outcome: 'novel', result: 'failed' }] });
+  });
+
   test.each(['days=0', 'days=367', 'days=1.5', 'days=1&days=2', 'step=week', 'agent=%00'])(
     'usage refuses ?%s',
     async (query) => expect((await get(`/admin/v1/usage?${query}`)).status).toBe(400),

@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { BUDGETS, Settings } from '../platform/config/settings.js';
 import { Database } from '../platform/database/database.js';
-import { FoyerError } from '../protocol/errors.js';
 import { type BudgetState, OUTCOMES, type UsageReport, type UsageSums } from '../protocol/usage.js';
 import { accountOf, DAY_MS } from '../turns/leases/budgets.js';
 import { Ledger } from '../turns/leases/ledger.js';
@@ -9,7 +8,8 @@ import { MAX_AGENTS, type UsageQueryDto } from './monitoring.dto.js';
 
 const STEP_MS = { hour: 3600_000, day: DAY_MS };
 const NOTHING: UsageSums = { turns: 0, failures: 0, tokens: 0, unreported: 0 };
-const FAILURES = Object.keys(OUTCOMES).filter((outcome) => OUTCOMES[outcome] === 'failed');
+/** Any other outcome is a failure, even one that only another release knows. */
+const NOT_FAILURES = Object.keys(OUTCOMES).filter((outcome) => OUTCOMES[outcome] !== 'failed');
 
 /** Sums over one period, one agent, one outcome or, when all three are null, everything. */
 type Group = UsageSums & { period: number | null; agent: string | null; outcome: string | null };
@@ -71,7 +71,7 @@ export class UsageService {
     return database.prisma.$queryRaw<Group[]>`
       SELECT period, agent, outcome,
         coalesce(sum(turns), 0)::float8 AS turns,
-        coalesce(sum(turns) FILTER (WHERE outcome = ANY (${FAILURES}::text[])), 0)::float8 AS failures,
+        coalesce(sum(turns) FILTER (WHERE outcome <> ALL (${NOT_FAILURES}::text[])), 0)::float8 AS failures,
         coalesce(sum(tokens), 0)::float8 AS tokens,
         coalesce(sum(turns - reported), 0)::float8 AS unreported
       FROM (
@@ -79,8 +79,6 @@ export class UsageService {
         WHERE hour >= to_timestamp(${from / 1000}) AND agent = coalesce(${agent ?? null}, agent)
       ) AS hours
       GROUP BY GROUPING SETS ((period), (agent), (outcome), ())
-      ORDER BY turns DESC`.catch((cause: unknown) => {
-      throw new FoyerError('unavailable', { message: 'The database does not answer.', cause });
-    });
+      ORDER BY turns DESC`;
   }
 }
