@@ -1,6 +1,7 @@
 import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { admin } from './audit-support.js';
 import { foyer } from './cli-support.js';
+import { enrol, useRunners } from './runners-support.js';
 import { type Cluster, useCluster } from './support/cluster.js';
 import { describeWith } from './support/describe-with.js';
 import { callBlock, CONNECTORS, Desk, GRANTS, resultsIn } from './support/desk.js';
@@ -44,6 +45,7 @@ describeWith(['redis', 'postgres'], 'grants and approvals on two replicas', () =
       return cluster.simulator;
     },
   });
+  const join = useRunners();
   beforeAll(() => desk.open());
   beforeEach(() => desk.reset());
 
@@ -191,6 +193,7 @@ describeWith(['redis', 'postgres'], 'grants and approvals on two replicas', () =
     test.each([
       ['the user has signed out', () => void (site.handler = always(401))],
       ['the grant has been replaced', () => desk.grant('orders.close', GRANTS['orders.close'])],
+      ['the effect has changed', () => desk.connect(CONNECTORS.map((known) => ({ ...known, effect: 'delete' })))],
     ])('runs nothing when %s meanwhile', async (_, change) => {
       desk.agent(CLOSE, 'Not closed.');
       const answer = desk.ask(await signIn(cluster.a));
@@ -199,6 +202,7 @@ describeWith(['redis', 'postgres'], 'grants and approvals on two replicas', () =
       await admin(cluster.b, `/approvals/${id}`, { token: AUDITOR_TOKEN, body: { approve: true } });
       expect((await answer).raw).not.toContain('approval');
       expect([told().status, desk.dispatched]).toEqual(['error', []]);
+      await desk.connect();
     });
   });
 
@@ -275,6 +279,40 @@ describeWith(['redis', 'postgres'], 'grants and approvals on two replicas', () =
       expect(outcomeOf(await desk.ask(user))).toBe('done');
       expect(sent()[0]).toMatch(/help\.search/);
       expect(sent()[0]).not.toMatch(/orders/);
+    });
+  });
+
+  describe('an outcome that the agent missed', () => {
+    test('comes without its content once a filter has objected, so that the conversation can go on', async () => {
+      const visitor = await newVisitor(cluster.a);
+      desk.answer = () => 'rude';
+      desk.agent(
+        TICKET,
+        (run) => run.fail(),
+        (run) => (sent().at(-1)!.includes('rude') ? run.refuse({ code: 'POLICY_DENIED' }) : run.chunk('Opened.')),
+      );
+      await desk.ask(visitor);
+      await desk.ask(visitor);
+      expect(await cluster.outcomesOf(desk.conversationId, 2)).toEqual(['action_unreported', 'POLICY_DENIED']);
+      expect(outcomeOf(await desk.ask(visitor))).toBe('done');
+      expect(told()).toEqual({
+        id: 'call-1',
+        name: 'tickets.open',
+        status: 'ok',
+        note: expect.stringContaining('content'),
+      });
+    });
+
+    test('has the name of its own grant, when another project has an equal capability', async () => {
+      const other = await enrol(cluster.a, 'other');
+      await join(cluster.a, other, { connectors: CONNECTORS });
+      const terms = { ...GRANTS['tickets.open'], project: 'other', name: 'other.open' };
+      expect((await desk.grant('tickets.open', terms)).status).toBe(201);
+      const visitor = await newVisitor(cluster.a);
+      desk.agent(TICKET, (run) => run.fail(), 'Opened.');
+      await desk.ask(visitor);
+      await desk.ask(visitor);
+      expect(told()).toMatchObject({ name: 'tickets.open', status: 'ok' });
     });
   });
 

@@ -43,17 +43,11 @@ export class RunnerRecords {
         yield { kind: 'receipt', data: { id, ...rest, ...opened } };
       }
     }
-    for (const { id } of await this.database.prisma.approval.findMany({
-      ...approvalsOf(person),
-      select: { id: true },
-    })) {
-      const approval = await this.approvals.find(id);
-      if (approval) yield { kind: 'approval', data: { ...approval, sealed: undefined } };
-    }
+    for (const data of await this.approvals.ofVisitors(person.visitorIds)) yield { kind: 'approval', data };
   }
 
   async erase(person: Person, gaps: Gap[]): Promise<{ receipts: number; approvals: number }> {
-    const { count: approvals } = await this.database.prisma.approval.deleteMany(approvalsOf(person));
+    const approvals = await this.approvals.erase(person.visitorIds);
     const receipts = await this.empty(Prisma.sql`visitor_id = ANY(${person.visitorIds})`);
     if (receipts > 0) gaps.push(RUNNERS);
     return { receipts, approvals };
@@ -77,7 +71,3 @@ export class RunnerRecords {
       FROM ${this.table} WHERE visitor_id = ANY(${visitorIds}) AND id > ${after} ORDER BY id LIMIT ${PAGE_ROWS}`;
   }
 }
-
-const approvalsOf = ({ visitorIds }: Person): { where: Prisma.ApprovalWhereInput } => ({
-  where: { visitorId: { in: visitorIds } },
-});

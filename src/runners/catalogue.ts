@@ -5,13 +5,22 @@ import { Database } from '../platform/database/database.js';
 import { canonicalJson } from '../protocol/canonical-json.js';
 import type { JsonObject } from '../protocol/json.js';
 import { isBeating } from './liveness.js';
-import { NAME } from './names.js';
 
 export interface Target {
   project: string;
   environment: string;
   capability: string;
 }
+
+export const targetOf = ({ project, environment, capability }: Target): Target => ({
+  project,
+  environment,
+  capability,
+});
+
+/** No name has a space. */
+export const keyOf = ({ project, environment, capability }: Target): string =>
+  `${project} ${environment} ${capability}`;
 
 /** All but the target are a runner's own words, and untrusted. */
 export interface Capability extends Target {
@@ -30,7 +39,12 @@ export function digestOf({ effect, params }: Pick<Capability, 'effect' | 'params
   return createHash('sha256').update(canonicalJson({ effect, params })).digest('base64url');
 }
 
-/** What runners announced, connected or not. Where they differ, a connected one wins, and then the latest to join. */
+/** An ORDER BY for when sessions differ on a capability: a connected one wins, and then the latest to join. */
+export function precedence(database: Database): Prisma.Sql {
+  return Prisma.sql`${isBeating(database, 'session.replica')} DESC, session.joined_at DESC`;
+}
+
+/** What runners announced, connected or not. */
 @Injectable()
 export class Catalogue {
   constructor(private readonly database: Database) {}
@@ -39,12 +53,8 @@ export class Catalogue {
     return this.select(Prisma.sql`true`);
   }
 
-  async find({ project, environment, capability }: Target): Promise<Capability | undefined> {
-    if (![project, environment, capability].every((name) => NAME.test(name))) return undefined;
-    const [found] = await this.select(
-      Prisma.sql`project = ${project} AND name = ${capability} AND environment = ${environment}`,
-    );
-    return found;
+  async find(target: Target): Promise<Capability | undefined> {
+    return (await this.among([target]))[0];
   }
 
   /** Those of `targets` that have been announced. */
@@ -65,7 +75,7 @@ export class Catalogue {
         JOIN ${database.table('runner_sessions')} AS session ON session.id = session_id,
         unnest(environments) AS environment
       WHERE ${condition}
-      ORDER BY project, environment, name, ${isBeating(database, 'session.replica')} DESC, joined_at DESC`);
+      ORDER BY project, environment, name, ${precedence(database)}`);
     return rows.map(({ params, context, ...row }) => ({
       ...row,
       params: JSON.parse(params) as JsonObject,

@@ -45,6 +45,6 @@ import { Webhook } from './webhook.js';
     Switchboard,
     Webhook,
   ],
-  exports: [Catalogue, Dispatcher, DispatchTable, Webhook],
+  exports: [Catalogue, Disclosures, Dispatcher, DispatchTable, Webhook],
 })
 export class RunnersModule {}

@@ -16,7 +16,7 @@ const MAX_UNDELIVERED = 1000;
 const LAST_DELIVERY_MS = 2000;
 
 /** The value of `webhook-signature`, as Standard Webhooks defines it. */
-export function signWebhook(key: Buffer, id: string, timestamp: string, body: string): string {
+function signWebhook(key: Buffer, id: string, timestamp: string, body: string): string {
   return `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`;
 }
 

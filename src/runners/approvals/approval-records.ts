@@ -1,6 +1,6 @@
 import type { AuditEvent } from '../../audit/audit-event.js';
 import type { ApprovalState } from '../../protocol/wire.js';
-import { targetOf } from '../grants/grant.js';
+import { targetOf } from '../catalogue.js';
 import type { Approval } from './approval-table.js';
 
 /** Ids derive from the approval's, so it is requested once and closed once. */

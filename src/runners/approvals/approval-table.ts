@@ -37,6 +37,8 @@ export interface Approval extends Target {
   proposal: Proposal;
 }
 
+export type StoredApproval = Approval & { createdAt: Date };
+
 export interface Decision {
   state: ApprovalState;
   /** `visitor`, or the name of an admin token. */
@@ -66,10 +68,18 @@ export class ApprovalTable {
   }
 
   /** Oldest first. */
-  async waitingForOperators(): Promise<(Approval & { createdAt: Date })[]> {
+  async waitingForOperators(): Promise<StoredApproval[]> {
     const where = { decider: 'operator', ...undecided() };
     const rows = await this.rows.findMany({ where, orderBy: { id: 'asc' }, take: MAX_LISTED });
-    return rows.map((row) => ({ ...this.open(row), createdAt: row.createdAt }));
+    return rows.map((row) => this.open(row));
+  }
+
+  async ofVisitors(ids: string[]): Promise<StoredApproval[]> {
+    return (await this.rows.findMany({ where: { visitorId: { in: ids } } })).map((row) => this.open(row));
+  }
+
+  async erase(visitorIds: string[]): Promise<number> {
+    return (await this.rows.deleteMany({ where: { visitorId: { in: visitorIds } } })).count;
   }
 
   /** True for the one call that decides it. */
@@ -106,8 +116,8 @@ export class ApprovalTable {
     return this.database.prisma.approval;
   }
 
-  private open(row: ApprovalRow): Approval {
-    const proposal = this.keyring.unseal(contextOf(row), row.sealed) as Proposal | undefined;
+  private open({ sealed, ...row }: ApprovalRow): StoredApproval {
+    const proposal = this.keyring.unseal(contextOf(row), sealed) as Proposal | undefined;
     if (!proposal) throw new Error(`approval ${row.id} has been tampered with`);
     return {
       ...row,

@@ -1,23 +1,16 @@
-import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { AuditLog } from '../../audit/audit-log.js';
-import type { Login } from '../../identity/login.js';
 import { Limiter } from '../../limits/limiter.js';
 import type { Trace } from '../../platform/http/request.js';
 import { FoyerError } from '../../protocol/errors.js';
 import { Doorkeeper } from '../../visitors/doorkeeper.js';
 import type { VisitorRequest } from '../../visitors/visitor.guard.js';
-import { boundValues } from '../grants/binding.js';
-import { targetOf } from '../grants/grant.js';
+import { targetOf } from '../catalogue.js';
+import { stillBinds } from '../grants/binding.js';
 import { approvalEvent } from './approval-records.js';
-import { type Approval, ApprovalTable, type Proposal } from './approval-table.js';
+import { type Approval, ApprovalTable } from './approval-table.js';
 import type { DecisionDto, WaitingApprovalDto } from './approvals.dto.js';
 import { WaitingRoom } from './waiting-room.js';
-
-/** Whether `login` is still the one that the arguments were bound from. */
-export function stillBinds({ bind, values }: NonNullable<Proposal['login']>, login: Login | undefined): boolean {
-  return login !== undefined && isDeepStrictEqual(boundValues(bind, login), values);
-}
 
 @Injectable()
 export class ApprovalsService {

@@ -2,7 +2,7 @@ import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@
 import { AuditLog } from '../../audit/audit-log.js';
 import { Repeater } from '../../platform/repeater.js';
 import { within } from '../../platform/within.js';
-import { targetOf } from '../grants/grant.js';
+import { targetOf } from '../catalogue.js';
 import { Webhook } from '../webhook.js';
 import { approvalEvent } from './approval-records.js';
 import { type Approval, ApprovalTable, type Decision } from './approval-table.js';

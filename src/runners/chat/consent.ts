@@ -5,7 +5,8 @@ import type { ApprovalState } from '../../protocol/wire.js';
 import type { CallSite } from '../../turns/rounds/toolbox.js';
 import type { Approval, Proposal } from '../approvals/approval-table.js';
 import type { WaitingRoom } from '../approvals/waiting-room.js';
-import { type ActiveGrant, targetOf } from '../grants/grant.js';
+import { targetOf } from '../catalogue.js';
+import type { ActiveGrant } from '../grants/grant.js';
 import { CallRefusal } from './call-refusal.js';
 
 const MASK = '•••';

@@ -8,7 +8,6 @@ import { ApprovalTable } from '../approvals/approval-table.js';
 import { ApprovalsController } from '../approvals/approvals.controller.js';
 import { ApprovalsService } from '../approvals/approvals.service.js';
 import { WaitingRoom } from '../approvals/waiting-room.js';
-import { Disclosures } from '../disclosures.js';
 import { GrantTable } from '../grants/grant-table.js';
 import { GrantsController } from '../grants/grants.controller.js';
 import { GrantsService } from '../grants/grants.service.js';
@@ -25,7 +24,6 @@ import { UnheardOutcomes } from './unheard-outcomes.js';
     { provide: Toolboxes, useClass: GrantedToolboxes },
     ApprovalsService,
     ApprovalTable,
-    Disclosures,
     GrantsService,
     GrantTable,
     RecentGrants,

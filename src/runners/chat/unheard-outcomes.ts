@@ -1,10 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import type { Conversation } from '../../gateway/gateway.js';
+import { Prisma } from '../../generated/prisma/client.js';
 import type { RunnerResult } from '../../page-actions/runner-block.js';
 import { Database } from '../../platform/database/database.js';
 import { within } from '../../platform/within.js';
 import { CALL_LIMITS } from '../../protocol/action-blocks.js';
-import { type DispatchOutcome, Dispatcher } from '../dispatch/dispatcher.js';
+import { keyOf, type Target } from '../catalogue.js';
+import type { DispatchOutcome } from '../dispatch/dispatch.js';
+import { Dispatcher } from '../dispatch/dispatcher.js';
 import type { Grant } from '../grants/grant.js';
 
 /** Chat does not wait for a Postgres that is away. What is unheard stays so, for a later turn. */
@@ -12,16 +15,25 @@ const PATIENCE_MS = 500;
 /** A chat dispatch's id ends in the agent's own, after the turn's, the round and the call's place. */
 const BEFORE_CALL_ID = /^[^.]+\.\d+\.\d+\./;
 const EARLIER_NOTE = 'This is the outcome of an earlier call of yours, which you have not been told. Tell the visitor.';
+const WITHHELD_NOTE = `${EARLIER_NOTE} Its content could not be passed on. Do not repeat a change to see it.`;
+
+interface Unheard extends Target {
+  id: string;
+  /** The upstream has refused a message since the dispatch ended, perhaps for what its runner said. */
+  refused: boolean;
+}
 
 export interface Telling {
   dispatchId: string;
   result: RunnerResult;
 }
 
-export function toTelling({ id: dispatchId, status, result, error }: DispatchOutcome, name: string): Telling {
+type Outcome = Omit<DispatchOutcome, 'status'> & Pick<RunnerResult, 'status'>;
+
+export function toTelling({ id, status, result, error }: Outcome, name: string, note?: string): Telling {
   return {
-    dispatchId,
-    result: { id: dispatchId.replace(BEFORE_CALL_ID, ''), name, status, result, error: error?.message },
+    dispatchId: id,
+    result: { id: id.replace(BEFORE_CALL_ID, ''), name, status, result, error: error?.message, note },
   };
 }
 
@@ -47,28 +59,27 @@ export class UnheardOutcomes {
   }
 
   private async read({ caller, agent, id: conversationId }: Conversation, grants: Grant[]): Promise<Telling[]> {
-    const rows = await this.database.prisma.dispatch.findMany({
-      where: {
-        visitorId: caller.visitorId,
-        agent,
-        conversationId,
-        OR: [{ told: null }, { told: 'unknown', status: { not: 'unknown' } }],
-      },
-      select: { id: true, capability: true, status: true },
-      orderBy: { id: 'asc' },
-      take: CALL_LIMITS.calls,
-    });
-    return Promise.all(
-      rows.map(async ({ id, capability, status }) => {
-        const name = grants.find((grant) => grant.capability === capability)?.name ?? capability;
-        const outcome = status === null ? undefined : await this.dispatcher.read(id);
-        const { dispatchId, result } = toTelling(outcome ?? { id, status: 'unknown' }, name);
-        return {
-          dispatchId,
-          result: { ...result, status: status === null ? 'pending' : result.status, note: EARLIER_NOTE },
-        };
-      }),
-    );
+    const { database } = this;
+    const rows = await database.rows<Unheard>(Prisma.sql`
+      SELECT id, project, environment, capability, EXISTS (
+        SELECT FROM ${database.table('audit_events')}
+        WHERE visitor_id = dispatch.visitor_id AND conversation_id = dispatch.conversation_id AND at > dispatch.ended_at
+          AND type = 'turn.ended' AND details ->> 'outcome' IN ('POLICY_DENIED', 'too_long')) AS refused
+      FROM ${database.table('dispatches')} AS dispatch
+      WHERE visitor_id = ${caller.visitorId} AND agent = ${agent} AND conversation_id = ${conversationId}
+        AND (told IS NULL OR (told = 'unknown' AND status <> 'unknown'))
+      ORDER BY id LIMIT ${CALL_LIMITS.calls}`);
+    return Promise.all(rows.map((row) => this.tell(row, grants)));
+  }
+
+  /** Content that the upstream refuses would go with each later message, and spoil them all. */
+  private async tell(unheard: Unheard, grants: Grant[]): Promise<Telling> {
+    const { id, capability, refused } = unheard;
+    const name = grants.find((grant) => keyOf(grant) === keyOf(unheard))?.name ?? capability;
+    const ending = (await this.dispatcher.read(id)) ?? 'running';
+    if (ending === 'running') return toTelling({ id, status: 'pending' }, name, EARLIER_NOTE);
+    if (refused) return toTelling({ id, status: ending.status }, name, WITHHELD_NOTE);
+    return toTelling({ id, ...ending }, name, EARLIER_NOTE);
   }
 
   private async patiently<T>(query: () => Promise<T>): Promise<T | undefined> {

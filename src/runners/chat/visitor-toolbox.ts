@@ -8,11 +8,12 @@ import type { ActionCall } from '../../protocol/action-blocks.js';
 import { FoyerError } from '../../protocol/errors.js';
 import type { JsonObject } from '../../protocol/json.js';
 import type { CallSite, Toolbox } from '../../turns/rounds/toolbox.js';
-import { stillBinds } from '../approvals/approvals.service.js';
+import { digestOf, targetOf } from '../catalogue.js';
 import { faultInRunnerArguments, plainArguments } from '../dispatch/arguments.js';
-import type { Asker, Dispatcher } from '../dispatch/dispatcher.js';
-import { withBound } from '../grants/binding.js';
-import { type ActiveGrant, targetOf } from '../grants/grant.js';
+import type { Asker } from '../dispatch/dispatch.js';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import { stillBinds, withBound } from '../grants/binding.js';
+import type { ActiveGrant } from '../grants/grant.js';
 import type { GrantTable } from '../grants/grant-table.js';
 import { offerOf } from '../grants/offer.js';
 import { CallRefusal } from './call-refusal.js';
@@ -88,7 +89,7 @@ export class VisitorToolbox implements Toolbox {
     if (fault) throw new CallRefusal('invalid', fault);
 
     const approved = grant.approval === 'none' ? undefined : await this.approval(permit, args, site);
-    if ((await this.services.grants.find(grant.id))?.state !== 'active') throw notGranted();
+    if (!(await this.services.grants.has(grant.id))) throw notGranted();
     if (!(await site.mayGoOn())) throw new CallRefusal('stopped', 'The turn was stopped.');
     return this.dispatch(grant, args, { ...this.askerAt(site), ...approved }, `${site.turnId}.${site.callId}`);
   }
@@ -106,10 +107,8 @@ export class VisitorToolbox implements Toolbox {
     const changes = grant.effect === 'read' ? 0 : 1;
     this.changes += changes;
     try {
-      const telling = toTelling(
-        await this.services.dispatcher.run({ id, ...targetOf(grant), args, asker }),
-        grant.name,
-      );
+      const request = { id, ...targetOf(grant), digest: digestOf(grant.announced), args, asker };
+      const telling = toTelling(await this.services.dispatcher.run(request), grant.name);
       this.unheard.push(telling);
       return telling.result;
     } catch (error) {
@@ -121,6 +120,7 @@ export class VisitorToolbox implements Toolbox {
   private refusalFor(error: unknown, { turnId }: CallSite): CallRefusal {
     if (error instanceof CallRefusal) return error;
     const { code, message, cause } = FoyerError.from(error);
+    if (code === 'not_found') return notGranted();
     if (code === 'invalid_args') return new CallRefusal('invalid', message);
     if (code === 'request_conflict')
       return new CallRefusal(

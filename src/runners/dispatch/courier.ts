@@ -62,13 +62,13 @@ export class Courier {
     try {
       const delivery = { ticket, replyTo: this.switchboard.replica, sessionId: route.sessionId, message, deadline };
       const mayHaveArrived = await this.switchboard.send(route.replica, 'delivery', delivery).catch(() => true);
-      return mayHaveArrived ? await this.endingOf(id, report, deadline) : { ending: 'declined' };
+      return mayHaveArrived ? await this.awaitEnding(id, report, deadline) : { ending: 'declined' };
     } finally {
       this.waiting.delete(ticket);
     }
   }
 
-  private async endingOf(id: string, report: Promise<Report>, deadline: number): Promise<News> {
+  private async awaitEnding(id: string, report: Promise<Report>, deadline: number): Promise<News> {
     while (Date.now() < deadline) {
       const reported = await within(Math.min(CHECK_MS, deadline - Date.now()), report);
       if (reported) return reported;

@@ -114,10 +114,10 @@ export class DispatchTable {
   }
 
   async read(id: string): Promise<StoredDispatch | undefined> {
-    const [row] = await this.database.prisma.$queryRaw<Row[]>`
+    const [row] = await this.database.rows<Row>(Prisma.sql`
       SELECT version, fingerprint, status, sealed_outcome AS "sealedOutcome", NOT ${this.abandoned} AS live,
         (extract(epoch FROM created_at) * 1000)::float8 AS "claimedAt"
-      FROM ${this.table} WHERE id = ${id}`;
+      FROM ${this.table} WHERE id = ${id}`);
     if (!row) return undefined;
     const { status, sealedOutcome, ...receipt } = row;
     if (!status) return receipt;

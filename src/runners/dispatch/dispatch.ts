@@ -22,6 +22,8 @@ export interface DispatchRequest extends Target {
   id: string;
   args: unknown;
   asker: Asker;
+  /** Of the capability as it was granted. Once that has changed, it is not found. */
+  digest?: string;
 }
 
 /** A stored format, sealed, under the version of its receipt. */
@@ -46,7 +48,6 @@ export const UNKNOWN = {
   disconnected: unknown('The connection to the runner ended before it answered.'),
   abandoned: unknown('The replica that waited for the answer has gone.'),
   unreadable: unknown('Its receipt could not be read.'),
-  running: unknown('The runner has not answered yet.'),
 };
 
 export function endingOf({ ok, result, error }: ResultMessage): Ending {

@@ -3,8 +3,6 @@ import { Keyring } from '../../platform/keys/keyring.js';
 import { canonicalJson } from '../../protocol/canonical-json.js';
 import { FoyerError } from '../../protocol/errors.js';
 import { Journal, type Outcome } from '../../protocol/journal.js';
-import { Catalogue } from '../catalogue.js';
-import { storesDown } from '../stores-down.js';
 import { faultInRunnerArguments, plainArguments } from './arguments.js';
 import { Courier } from './courier.js';
 import { DispatchReceipts } from './dispatch-receipts.js';
@@ -12,8 +10,6 @@ import { type Claim, DispatchTable } from './dispatch-table.js';
 import { type DispatchOutcome, type DispatchRequest, type Ending, UNKNOWN } from './dispatch.js';
 import { Endings } from './endings.js';
 import { type RouteSearch, Routes } from './routes.js';
-
-export type { Asker, DispatchOutcome, DispatchRequest } from './dispatch.js';
 
 interface Plan extends Claim {
   otherRoutes: RouteSearch;
@@ -23,7 +19,6 @@ interface Plan extends Claim {
 @Injectable()
 export class Dispatcher {
   constructor(
-    private readonly catalogue: Catalogue,
     private readonly routes: Routes,
     private readonly courier: Courier,
     private readonly table: DispatchTable,
@@ -51,37 +46,39 @@ export class Dispatcher {
     });
 
     const ending = endingIn(outcome, receipts.taken);
+    if (ending.status !== 'unknown' || outcome.status === 'receipt_storage_failed') return { id, ...ending };
     // The result may have reached another replica while this one gave up.
-    const stored = ending.status === 'unknown' && outcome.status !== 'receipt_storage_failed';
-    return (stored ? await this.read(id).catch(() => undefined) : undefined) ?? { id, ...ending };
+    const stored = await this.read(id).catch(() => undefined);
+    return { id, ...(typeof stored === 'object' ? stored : ending) };
   }
 
-  /** One that still runs reads as `unknown`. */
-  async read(id: string): Promise<DispatchOutcome | undefined> {
-    const ending = await this.endingOf(id);
-    return ending && { id, ...(ending === 'running' ? UNKNOWN.running : ending) };
-  }
-
-  async endingOf(id: string): Promise<Ending | 'running' | undefined> {
+  async read(id: string): Promise<Ending | 'running' | undefined> {
     let stored = await this.table.read(id);
     if (stored?.live === false) stored = await this.endings.ifAbandoned(id).then(() => this.table.read(id));
     return stored && (stored.ending ?? 'running');
   }
 
   private async plan(request: DispatchRequest): Promise<Plan> {
-    const capability = await this.catalogue.find(request);
-    if (!capability) {
+    const found = await this.routes.to(request);
+    if (!found || (request.digest && request.digest !== found.digest)) {
       const message = 'No runner has announced this capability for this project and environment.';
       throw new FoyerError('not_found', { message });
     }
-    const fault = faultInRunnerArguments(capability.params, request.args);
+    const { effect, params, routes } = found;
+    const fault = faultInRunnerArguments(params, request.args);
     if (fault) throw new FoyerError('invalid_args', { message: fault });
 
-    const otherRoutes = this.routes.to(capability);
-    const { value: route } = await otherRoutes.next().catch((cause: unknown) => Promise.reject(storesDown(cause)));
+    const { value: route } = await routes.next().catch((cause: unknown) => Promise.reject(storesDown(cause)));
     if (!route) throw new FoyerError('runner_offline');
-    return { request, effect: capability.effect, route, otherRoutes };
+    return { request, effect, route, otherRoutes: routes };
   }
+}
+
+/** For a failure that came before anything was sent to a runner. A refusal of Foyer's own stays what it is. */
+function storesDown(cause: unknown): FoyerError {
+  if (cause instanceof FoyerError) return cause;
+  const message = 'Postgres or Redis does not answer. Nothing was sent to a runner.';
+  return new FoyerError('unavailable', { message, cause });
 }
 
 function endingIn(outcome: Outcome<Ending | null>, taken: boolean): Ending {

@@ -37,7 +37,7 @@ export class DispatchesService {
   }
 
   async read(id: string): Promise<DispatchOutcomeDto> {
-    const ending = NAME.test(id) ? await this.dispatcher.endingOf(id) : undefined;
+    const ending = NAME.test(id) ? await this.dispatcher.read(id) : undefined;
     if (!ending) throw new FoyerError('not_found', { message: 'No dispatch has this id.' });
     return ending === 'running' ? { id, status: ending } : { id, ...ending };
   }

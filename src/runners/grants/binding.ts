@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Login } from '../../identity/login.js';
 import { fieldsOf, itemsOf, type JsonObject } from '../../protocol/json.js';
 import type { Bind } from './grant.js';
@@ -13,6 +14,11 @@ export const claimNameOf = (source: string): string | undefined =>
 export function boundValues(bind: Bind, login: Login | undefined): JsonObject | undefined {
   const entries = Object.entries(bind).map(([name, source]) => [name, login && valueOf(source, login)] as const);
   return entries.some(([, value]) => isBlank(value)) ? undefined : Object.fromEntries(entries);
+}
+
+/** Whether `login` is still the one that the arguments were bound from. */
+export function stillBinds({ bind, values }: { bind: Bind; values: JsonObject }, login: Login | undefined): boolean {
+  return login !== undefined && isDeepStrictEqual(boundValues(bind, login), values);
 }
 
 function isBlank(value: unknown): boolean {

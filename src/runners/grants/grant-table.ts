@@ -2,8 +2,8 @@ import { Injectable } from '@nestjs/common';
 import type { Grant as GrantRow } from '../../generated/prisma/client.js';
 import { Database } from '../../platform/database/database.js';
 import { isId, newId } from '../../platform/ids.js';
-import { type Capability, Catalogue, digestOf } from '../catalogue.js';
-import { type Grant, keyOf, targetOf } from './grant.js';
+import { type Capability, Catalogue, digestOf, keyOf, targetOf } from '../catalogue.js';
+import type { Grant } from './grant.js';
 
 export type GrantTerms = Pick<Grant, 'agent' | 'name' | 'audience' | 'approval' | 'bind'>;
 
@@ -27,6 +27,10 @@ export class GrantTable {
   async find(id: string): Promise<Grant | undefined> {
     const row = isId(id) && (await this.database.prisma.grant.findUnique({ where: { id } }));
     return row ? toGrant(row, await this.catalogue.find(row)) : undefined;
+  }
+
+  async has(id: string): Promise<boolean> {
+    return (await this.database.prisma.grant.count({ where: { id } })) > 0;
   }
 
   /** Replaces the agent's grant for this capability. It gets a new id, so no call that the old one allowed goes on. */

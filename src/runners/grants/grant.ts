@@ -28,13 +28,3 @@ export interface Grant extends Target {
 export type ActiveGrant = Grant & { announced: Capability };
 
 export const isActive = (grant: Grant): grant is ActiveGrant => grant.state === 'active';
-
-export const targetOf = ({ project, environment, capability }: Target): Target => ({
-  project,
-  environment,
-  capability,
-});
-
-/** No name has a space. */
-export const keyOf = ({ project, environment, capability }: Target): string =>
-  `${project} ${environment} ${capability}`;

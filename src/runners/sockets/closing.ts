@@ -2,7 +2,7 @@ import type { WebSocket } from 'ws';
 import { cut } from '../../protocol/json.js';
 import type { ControlMessage } from '../../protocol/runner/messages.js';
 
-export const CLOSE_CODES = { refused: 1008, restarting: 1012, tryLater: 1013 } as const;
+const CLOSE_CODES = { refused: 1008, restarting: 1012, tryLater: 1013 } as const;
 export type CloseCode = keyof typeof CLOSE_CODES;
 
 /** A close frame has room for 123 bytes. Our reasons are ASCII. */

@@ -62,10 +62,9 @@ export class SessionTable {
 
   /** Says that this replica is alive, and gives the sessions that are on record as its own. */
   async beat(): Promise<Set<string>> {
-    const [row] = await this.database.prisma.$queryRaw<{ ids: string | null }[]>`
-      WITH beat AS (${this.heartbeat})
-      SELECT string_agg(id, ' ') AS ids FROM ${this.sessions} WHERE replica = ${this.replica}`;
-    return new Set(row?.ids?.split(' '));
+    const rows = await this.database.prisma.$queryRaw<{ id: string }[]>`
+      WITH beat AS (${this.heartbeat}) SELECT id FROM ${this.sessions} WHERE replica = ${this.replica}`;
+    return new Set(rows.map(({ id }) => id));
   }
 
   async forgetOldReplicas(): Promise<void> {
