@@ -10,7 +10,15 @@ import { callBlock, Desk } from './support/desk.js';
 import { modelSettings } from './support/model.js';
 import { ResumableTurn } from './support/resumable.js';
 import { SECRET, useService } from './support/service.js';
-import { AUDITOR_TOKEN, ccpSettings, cookieSite, revoke, signIn, signInSettings } from './support/sign-in.js';
+import {
+  AUDITOR_TOKEN,
+  ccpSettings,
+  cookieSite,
+  newSubject,
+  revoke,
+  signIn,
+  signInSettings,
+} from './support/sign-in.js';
 import { useStandIn } from './support/stand-in.js';
 import { openDatabase } from './support/stores.js';
 import { openTurn, outcomeOf, refusalOf } from './support/turns.js';
@@ -110,6 +118,25 @@ describeWith(['redis', 'postgres'], 'erasing a person', () => {
     await database.onApplicationShutdown();
     const nobody = { visitor_id: null, client_ip: null, content: null };
     expect(await cluster.rowsOf(conversationId)).toMatchObject([nobody, nobody]);
+  });
+
+  test('whom the upstream does not sign in and no audit row names, goes by their receipts or says that it cannot', async () => {
+    const subject = newSubject();
+    cluster.simulator.inject('identity.exchange', { code: 'INTERNAL' });
+    expect(gapsIn(await erase(cluster.a, { subject }))).toContain('retry visitor_id');
+    expect(await exported(cluster.a, { subject }, 'gap')).toContainEqual(
+      expect.objectContaining({ what: 'visitor_id' }),
+    );
+
+    await cluster.postgres.query(
+      `INSERT INTO dispatches (id, version, fingerprint, project, environment, capability, effect, sealed_args, status,
+         overdue_at, visitor_id, subject_digest)
+       VALUES ('old', 1, '', 'shop', 'prod', 'orders.get', 'read', 'sealed', 'ok', now(), 'long-gone', $1)`,
+      [subjectDigest(SECRET, subject)],
+    );
+    const report = await erase(cluster.a, { subject });
+    expect(report).toMatchObject({ visitorIds: ['long-gone'], erased: { receipts: 1 } });
+    expect(gapsIn(report)).toEqual(['upstream_records', 'retry upstream_transcripts', 'runner_records']);
   });
 
   test('says what the upstream and Redis kept, and a second try gets it', async () => {

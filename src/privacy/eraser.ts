@@ -62,6 +62,7 @@ export class Eraser {
     await this.erasures.announce(idsOf(named));
     if (!(await this.activity.awaitQueuedRows())) remaining.push(gap('queued_rows'));
     const person = await this.people.widen(named);
+    remaining.push(...this.people.gapsOf(person));
     const turns = await this.activity.awaitTurns(person);
     if (turns.some(({ outcome }) => outcome === null)) remaining.push(gap('running_turns'));
     await this.erasures.close(idsOf(person), Date.now() + (person.subjectDigests.length > 0 ? 0 : ANONYMOUS_MARGIN_MS));

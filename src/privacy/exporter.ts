@@ -26,6 +26,7 @@ export class Exporter {
     if (!(await this.activity.awaitQueuedRows()))
       gaps.push({ what: 'queued_rows', reason: 'Some audit rows have not reached Postgres yet.', retry: true });
     const person = await this.people.find(who, true);
+    gaps.push(...this.people.gapsOf(person));
     const { visitorIds, subjectDigests } = person;
     const records = this.records(person, gaps);
     const first = await records.next();

@@ -2,13 +2,14 @@ import { Injectable } from '@nestjs/common';
 import type { Owners } from '../audit/chain/pruner.js';
 import type { Caller } from '../gateway/caller.js';
 import { Gateway } from '../gateway/gateway.js';
+import { Prisma } from '../generated/prisma/client.js';
 import { Settings } from '../platform/config/settings.js';
 import { Database } from '../platform/database/database.js';
 import { Keyring } from '../platform/keys/keyring.js';
 import { subjectDigest } from '../platform/keys/pseudonyms.js';
 import { Logger } from '../platform/telemetry/logger.js';
 import { FoyerError } from '../protocol/errors.js';
-import type { PersonRequest } from '../protocol/privacy.js';
+import type { Gap, PersonRequest } from '../protocol/privacy.js';
 
 const SESSION_SECONDS = 600;
 
@@ -46,11 +47,13 @@ export class People {
     return this.widen({ visitorIds: union([derived, signedIn?.visitorId]), subjectDigests, signedIn });
   }
 
-  /** Adds the ids that share an audit row with one of theirs. */
+  /** Adds the ids that share an audit row or a receipt with one of theirs. */
   async widen(person: Person): Promise<Person> {
-    const pairs = await this.database.prisma.$queryRaw<{ visitor: string | null; subject: string | null }[]>`
-      SELECT DISTINCT visitor_id AS visitor, subject_digest AS subject FROM ${this.database.table('audit_events')}
+    const pairsIn = (table: string): Prisma.Sql => Prisma.sql`
+      SELECT visitor_id AS visitor, subject_digest AS subject FROM ${this.database.table(table)}
       WHERE visitor_id = ANY(${person.visitorIds}) OR subject_digest = ANY(${person.subjectDigests})`;
+    const pairs = await this.database.prisma.$queryRaw<{ visitor: string | null; subject: string | null }[]>`
+      ${pairsIn('audit_events')} UNION ${pairsIn('dispatches')}`;
     const visitorIds = pairs.map(({ visitor }) => visitor);
     const subjectDigests = pairs.map(({ subject }) => subject);
     return {
@@ -58,6 +61,14 @@ export class People {
       visitorIds: union(person.visitorIds, visitorIds),
       subjectDigests: union(person.subjectDigests, subjectDigests),
     };
+  }
+
+  /** Transcripts are stored by visitor id alone, so without one, finding nothing proves nothing. */
+  gapsOf({ visitorIds }: Person): Gap[] {
+    if (visitorIds.length > 0) return [];
+    const reason =
+      'Their visitor id is not known: no audit row or receipt has it, and they could not be signed in. What is stored under that id was not reached.';
+    return [{ what: 'visitor_id', reason, retry: this.gateway.accounts !== undefined }];
   }
 
   private async signIn(subject: string): Promise<Caller | undefined> {

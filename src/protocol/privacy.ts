@@ -11,6 +11,7 @@ export const GAPS = [
   'running_turns',
   'queued_rows',
   'redis',
+  'visitor_id',
 ] as const;
 
 export interface ConversationName {
