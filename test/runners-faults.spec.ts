@@ -165,7 +165,10 @@ describeWith(['redis', 'postgres'], 'dispatches when something fails', () => {
   test('without Postgres calls are refused, and a result is not confirmed until it is stored', async () => {
     const { enrolled, runner, id, answer } = await running(cluster.b, cluster.a);
     await cluster.postgres.stop();
-    expect((await dispatch(cluster.b, enrolled)).code).toBe('unavailable');
+    const refused = randomUUID();
+    expect((await dispatch(cluster.b, enrolled, { id: refused })).code).toBe('unavailable');
+    for (const route of ['/runners', '/grants', '/approvals', '/dispatches'])
+      expect((await admin(cluster.a, route)).code).toBe('unavailable');
     runner.answer(id, 'done');
     const confirmed = runner.pong();
     expect((await answer)?.body.result).toBe('done');
@@ -175,5 +178,9 @@ describeWith(['redis', 'postgres'], 'dispatches when something fails', () => {
     await cluster.postgres.start();
     await confirmed;
     await untilStatus(cluster.b, id, 'ok');
+    runner.answersWith('fine');
+    const runs = async () => (await dispatch(cluster.b, enrolled, { id: refused })).body.result === 'fine';
+    await until(runs, 'the refused id to run', 30_000);
+    expect(runner.dispatches).toHaveLength(2);
   });
 });

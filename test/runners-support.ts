@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterEach, expect } from '@jest/globals';
 import { admin } from './audit-support.js';
-import { BareRunner, type Enrolment, joinOf, ORDER_SCHEMA, requestFor } from './support/bare-runner.js';
+import { BareRunner, type Enrolment, joinOf, requestFor } from './support/bare-runner.js';
 import type { Cluster } from './support/cluster.js';
 import { ADMIN_TOKEN } from './support/sign-in.js';
 import { until } from './support/until.js';
@@ -9,8 +9,6 @@ import { until } from './support/until.js';
 type Place = { origin: string };
 
 export const ADMIN = { FOYER_ADMIN_TOKENS: `ops=${ADMIN_TOKEN}` };
-
-export const ORDERS = { name: 'orders.get', description: 'One order', effect: 'read', params: ORDER_SCHEMA };
 
 export async function enrol(place: Place, project: string = randomUUID()): Promise<Enrolment> {
   const { status, body } = await admin(place, '/runners', { body: { name: project, projects: [project] } });

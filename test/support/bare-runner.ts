@@ -10,14 +10,10 @@ export interface Enrolment {
   project: string;
 }
 
-export const ORDER_SCHEMA = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
-const CONNECTORS = [{ name: 'orders.get', description: 'One order', effect: 'read', params: ORDER_SCHEMA }];
+const params = { type: 'object', properties: { id: { type: 'string' } }, required: ['id'] };
+export const ORDERS = { name: 'orders.get', description: 'One order', effect: 'read', params };
 
-export function joinOf(
-  { runnerId, joinToken, project }: Enrolment,
-  connectors: object[] = CONNECTORS,
-  context?: string,
-) {
+export function joinOf({ runnerId, joinToken, project }: Enrolment, connectors: object[] = [ORDERS], context?: string) {
   const projects = [{ slug: project, environments: ['prod'], connectors, context }];
   return { type: 'join', protocolVersion: 3, runnerId, joinToken, projects };
 }
