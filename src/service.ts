@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RequestHandler } from 'express';
 import { type App, createApp, serveApiDocs } from './app.js';
 import type { Settings } from './platform/config/settings.js';
+import { tuneGarbageCollector } from './platform/garbage-collector.js';
 import { requireAccessRules } from './platform/http/access.js';
 import { onlyThrough } from './platform/http/admin-port.js';
 import type { HttpAdapter } from './platform/http/http-adapter.js';
@@ -55,6 +56,7 @@ export class Service {
         throw new StartupError(`Cannot listen on ${names}: ${describeError(error)}`);
       });
     }
+    tuneGarbageCollector();
     const service = new Service(app, servers, settings, logger);
     logger.info(
       { url: service.origin + settings.http.basePath, admin, redis: settings.redis !== undefined },

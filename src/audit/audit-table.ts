@@ -27,7 +27,7 @@ export class AuditTable {
     const { database } = this;
     try {
       // One JSON parameter costs a fortieth of what `createMany` does.
-      await database.prisma.$executeRaw`
+      await database.rows(Prisma.sql`
         INSERT INTO ${database.table('audit_events')}
           (id, at, type, actor, agent, conversation_id, turn_id, details, visitor_id, subject_digest, client_ip, content)
         SELECT id, to_timestamp(at / 1000), type, actor, agent, conversation, turn, details, CASE WHEN kept THEN visitor END,
@@ -38,10 +38,10 @@ export class AuditTable {
             id text, at float8, type text, actor text, agent text, conversation text, turn text, details jsonb,
             visitor text, subject text, ip text, content text)
           OFFSET 0) AS judged
-        ON CONFLICT (id) DO NOTHING`;
+        ON CONFLICT (id) DO NOTHING`);
       return true;
     } catch (error) {
-      if (DATA_FAULT.test(sqlStateOf(error))) return false;
+      if (DATA_FAULT.test(textOf(fieldsOf(error).code))) return false;
       throw error;
     }
   }
@@ -56,10 +56,6 @@ export class AuditTable {
             AND key IN (encode(sha256(textsend(visitor)), 'hex'), encode(sha256(textsend(subject)), 'hex')))
         ELSE true END`;
   }
-}
-
-function sqlStateOf(error: unknown): string {
-  return textOf(fieldsOf(fieldsOf(fieldsOf(fieldsOf(error).meta).driverAdapterError).cause).originalCode);
 }
 
 /** A row that Postgres refuses, as in a database that is not UTF-8, is kept in base64 and blocks nothing. */

@@ -95,9 +95,9 @@ export class Erasures implements OnModuleInit, OnModuleDestroy {
   }
 
   private async read(): Promise<void> {
-    const rows = await this.database.prisma.$queryRaw<Entry[]>`
+    const rows = await this.database.rows<Entry>(Prisma.sql`
       SELECT key, erased_at::float8 AS "erasedAt", turns_until AS "turnsUntil"
-      FROM ${this.database.table('erasures')} WHERE erased_at > ${this.readUntil - OVERLAP_MS}`;
+      FROM ${this.database.table('erasures')} WHERE erased_at > ${this.readUntil - OVERLAP_MS}`);
     const news = rows.filter(({ key, erasedAt }) => erasedAt > (this.entries.get(key)?.erasedAt ?? 0));
     for (const entry of news) {
       this.entries.set(entry.key, entry);

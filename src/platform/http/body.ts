@@ -4,6 +4,7 @@ import type { RequestHandler } from 'express';
 import getRawBody from 'raw-body';
 import { FoyerError } from '../../protocol/errors.js';
 import { fieldsOf, isObject, parseJson, textOf } from '../../protocol/json.js';
+import { quickCheckFor } from './quick-check.js';
 
 export const MAX_BODY_BYTES = 128 * 1024;
 
@@ -28,12 +29,17 @@ export const readBody: RequestHandler = (request, _response, next) => {
 
 /** Copies the DTO's declared fields, and only those, from a query or a parsed body, and validates them. */
 export class FieldsPipe<Dto extends object> implements PipeTransform<unknown, Dto> {
-  constructor(private readonly dto: new () => Dto) {}
+  private readonly isValid: (dto: Dto) => boolean;
+
+  constructor(private readonly dto: new () => Dto) {
+    this.isValid = quickCheckFor(dto);
+  }
 
   transform(value: unknown): Dto {
     const given = fieldsOf(value);
     const dto = new this.dto();
     for (const field of Object.keys(dto)) Reflect.set(dto, field, given[field]);
+    if (this.isValid(dto)) return dto;
     const [fault] = validateSync(dto, { stopAtFirstError: true, forbidUnknownValues: false });
     if (fault)
       throw new FoyerError('bad_request', { message: `${Object.values(fault.constraints ?? {}).join(', ')}.` });

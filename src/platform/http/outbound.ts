@@ -7,6 +7,7 @@ import type { ProxyRule } from '../../protocol/proxy-rule.js';
 import { within } from '../within.js';
 import { dispatcherFor, through, TUNNEL_TIMEOUT_MS } from './dispatcher.js';
 import { type Foreign, pinnedLookup, pinnedTarget } from './foreign.js';
+import { SHARED_READ_BUFFER } from './shared-read-buffer.js';
 
 /** A whole history arrives as one frame or body. */
 const MAX_INBOUND_BYTES = 32 * 1024 * 1024;
@@ -77,7 +78,8 @@ export class Outbound implements OnApplicationShutdown {
       maxPayload: foreign ? MAX_FOREIGN_BYTES : MAX_INBOUND_BYTES,
     };
     const proxy = this.proxies.proxyFor(url);
-    if (!proxy) return new WebSocket(url, { ...options, ...(foreign && { lookup: pinnedLookup(foreign) }) });
+    const direct = { onread: SHARED_READ_BUFFER, lookup: foreign && pinnedLookup(foreign) };
+    if (!proxy) return new WebSocket(url, { ...options, ...direct });
     const { url: target, headers } = pinnedTarget(url, foreign);
     const agent = new HttpsProxyAgent(proxy, { timeout: TUNNEL_TIMEOUT_MS });
     return new WebSocket(target, { ...options, headers, agent });
