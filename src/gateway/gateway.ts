@@ -68,6 +68,9 @@ export interface Round {
   abort(): void;
   /** Stops listening and leaves the run as it is. The outcome follows at once. */
   detach(): void;
+  /** Leaves what the upstream sends unread until `resume`, so that one read takes several chunks. False if it will not. */
+  pause?(): boolean;
+  resume?(): void;
 }
 
 /** The transcripts that an upstream stores. */

@@ -1,7 +1,8 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
 import type { ProgressEvent, TurnEvent } from '../protocol/wire.js';
-import { Metronome, Pacer } from './pacer.js';
+import { Metronome } from './metronome.js';
+import { Pacer } from './pacer.js';
 import type { TurnReader } from './turn-request.js';
 
 const LONGEST_WAIT_MS = 50;

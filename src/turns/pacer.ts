@@ -1,30 +1,20 @@
+import type { Round } from '../gateway/gateway.js';
 import type { EndEvent, StartEvent, ProgressEvent, TurnEvent } from '../protocol/wire.js';
+import type { Metronome, Player } from './metronome.js';
 import type { TurnReader } from './turn-request.js';
 
-/** No event may wait more than 50 ms. The rest is room for a busy event loop. */
-const TICK_MS = 40;
-
-/** One timer for every turn, so that the process wakes once for all their writes. */
-export class Metronome {
-  private due: Pacer[] = [];
-
-  flushSoon(pacer: Pacer): void {
-    if (this.due.push(pacer) === 1) setTimeout(() => this.tick(), TICK_MS);
-  }
-
-  private tick(): void {
-    const { due } = this;
-    this.due = [];
-    for (const pacer of due) pacer.flush();
-  }
-}
-
-/** A write costs far more than a chunk does. So the first words leave at once, and the rest leave together. */
-export class Pacer {
+/**
+ * A read or a write costs far more than a chunk does. So the first words leave at once, and the rest leave together,
+ * on the beat. An agent that is quicker than the beat is also read only then, which keeps no chunk waiting longer.
+ */
+export class Pacer implements Player {
+  source?: Pick<Round, 'pause' | 'resume'>;
   /** When the first words of the answer left. */
   spokeAt?: number;
   private waiting: TurnEvent[] = [];
   private thought = false;
+  private sinceBeat = 0;
+  private cued = false;
 
   constructor(
     private readonly reader: TurnReader,
@@ -36,8 +26,21 @@ export class Pacer {
     if ('text' in event && last?.type === event.type) last.text += event.text;
     else this.waiting.push(event);
 
-    if (this.isFirstOfItsKind(event)) this.flush();
-    else if (!last) this.metronome.flushSoon(this);
+    if (this.isFirstOfItsKind(event)) return this.flush();
+    this.sinceBeat++;
+    this.cue();
+  }
+
+  upbeat(): void {
+    this.source?.resume?.();
+  }
+
+  beat(): void {
+    const isQuick = this.sinceBeat > 1 && this.spokeAt !== undefined;
+    this.sinceBeat = 0;
+    this.cued = false;
+    this.flush();
+    if (isQuick && this.source?.pause?.()) this.cue();
   }
 
   flush(): void {
@@ -47,6 +50,11 @@ export class Pacer {
   end(event: EndEvent): void {
     this.waiting.push(event);
     this.reader.end(this.take());
+  }
+
+  private cue(): void {
+    if (!this.cued) this.metronome.cue(this);
+    this.cued = true;
   }
 
   private isFirstOfItsKind({ type }: TurnEvent): boolean {

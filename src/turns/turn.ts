@@ -5,8 +5,9 @@ import { ADMISSION_ERRORS, FoyerError } from '../protocol/errors.js';
 import type { ProgressEvent, Usage } from '../protocol/wire.js';
 import type { Effort } from './cost.js';
 import type { Lease } from './leases/ledger.js';
+import type { Metronome } from './metronome.js';
 import { Narration } from './narration.js';
-import { type Metronome, Pacer } from './pacer.js';
+import { Pacer } from './pacer.js';
 import type { TurnLog } from './resume/turn-log.js';
 import type { ChainOutcome } from './rounds/round-chain.js';
 import { startOf, toEnding, type TurnReader } from './turn-request.js';
@@ -58,13 +59,13 @@ export class Turn implements RoundListener {
     this.phase = 'running';
     this.deadline = Date.now();
     this.allowMore(timeoutMs);
-    this.round = startRound();
+    this.round = this.pacer.source = startRound();
     if (this.stopped) this.round.abort();
     this.setup.reader.onHangUp(() => this.stop(new FoyerError('cancelled')));
     const { result, mayBeRunning, unsent, acted, usage, unreportedRounds }: ChainOutcome = await this.round.outcome;
     this.effort.unreportedRounds = unreportedRounds ?? 0;
     this.phase = 'ending';
-    this.round = undefined;
+    this.round = this.pacer.source = undefined;
     clearTimeout(this.timer);
 
     // To stop an answer is not to have been refused one.

@@ -12,7 +12,7 @@ import { Erasures } from '../visitors/erasures.js';
 import { Revocations } from '../visitors/revocations.js';
 import { Admissions } from './admissions.js';
 import { type ConversationAddress, type Lease, markOf, type TurnAddress } from './leases/ledger.js';
-import { Metronome } from './pacer.js';
+import { Metronome } from './metronome.js';
 import type { TurnLog } from './resume/turn-log.js';
 import { TurnLogs } from './resume/turn-logs.js';
 import { Rounds } from './rounds/rounds.js';

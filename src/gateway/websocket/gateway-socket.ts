@@ -14,6 +14,8 @@ export interface SessionWatcher {
 
 const AGENT_EVENT = '{"type":"event","event":"agent",';
 const AGENT_EVENT_BYTES = Buffer.from(AGENT_EVENT);
+/** Half of what Linux lets a new connection leave unread. */
+const MAX_UNREAD_BYTES = 32 * 1024;
 
 /** Protocol v3 on one open WebSocket. It has one identity for life, and serves one caller at a time. */
 export class GatewaySocket {
@@ -25,6 +27,7 @@ export class GatewaySocket {
   private readonly pending = new Map<string, (reply: Reply | SocketFailure) => void>();
   private requests = 0;
   private silentChecks = 0;
+  private bytesSincePause = 0;
   /** Why the socket is no longer of use. */
   private failure?: string;
 
@@ -79,6 +82,17 @@ export class GatewaySocket {
     this.ws.terminate();
   }
 
+  /** Not for a socket so busy that the kernel's buffer might fill meanwhile: the gateway would then drop frames. */
+  pause(): boolean {
+    if (this.bytesSincePause <= MAX_UNREAD_BYTES) this.ws.pause();
+    this.bytesSincePause = 0;
+    return this.ws.isPaused;
+  }
+
+  resume(): void {
+    if (this.ws.isPaused) this.ws.resume();
+  }
+
   close(): void {
     this.watcher = undefined;
     this.ws.close(1000);
@@ -87,6 +101,7 @@ export class GatewaySocket {
 
   private receive(data: Buffer): void {
     this.silentChecks = 0;
+    this.bytesSincePause += data.length;
     if (this.seesTenant && this.isForeignEvent(data)) return;
     const frame = fieldsOf(parseJson(data.toString()));
     if (frame.type === 'res') this.settle(frame);

@@ -70,7 +70,7 @@ export class RejoinedRound implements Round, SessionWatcher {
         const passing = error instanceof SocketFailure || (error as Error).cause instanceof SocketFailure;
         if (!passing || ++failures >= MAX_FAILED_LOOKS) this.finish(toGatewayError(error), true);
       }
-      if (aborting === this.aborting && overheard === this.overheard) await this.pause();
+      if (aborting === this.aborting && overheard === this.overheard) await this.rest();
     }
     this.socket?.close();
   }
@@ -101,7 +101,7 @@ export class RejoinedRound implements Round, SessionWatcher {
     this.foundIdle = true;
   }
 
-  private async pause(): Promise<void> {
+  private async rest(): Promise<void> {
     if (!this.settle) return;
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, LOOK_INTERVAL_MS);

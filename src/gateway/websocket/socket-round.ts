@@ -60,6 +60,14 @@ export class SocketRound implements Round, SessionWatcher {
     this.giveUp(new FoyerError('cancelled'), true);
   }
 
+  pause(): boolean {
+    return this.socket?.pause() ?? false;
+  }
+
+  resume(): void {
+    this.socket?.resume();
+  }
+
   onEvent({ type, runId, runKind, payload }: JsonObject): void {
     // Announcements and child runs share the session, but are not this turn.
     if (runKind || this.ending) return;
@@ -183,6 +191,7 @@ export class SocketRound implements Round, SessionWatcher {
 
   private conclude(outcome: RoundOutcome | Promise<RoundOutcome>): void {
     const { settle, socket } = this;
+    this.resume();
     this.settle = this.socket = undefined;
     clearTimeout(this.timer);
     if (socket) this.connections.release(this.request.conversation.caller, socket);

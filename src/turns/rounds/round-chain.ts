@@ -78,6 +78,14 @@ export class RoundChain implements Round {
     this.stopping.abort();
     this.current?.detach();
   }
+
+  pause(): boolean {
+    return this.current?.pause?.() ?? false;
+  }
+
+  resume(): void {
+    this.current?.resume?.();
+  }
 }
 
 function sum(first: Usage | undefined, second: Usage | undefined): Usage | undefined {
