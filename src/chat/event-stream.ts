@@ -28,15 +28,20 @@ function framesOf(events: TurnEvent[], ids: string[] | undefined): string {
 
 /** A turn as server-sent events. Nothing is written before the first, so until then it can still be refused as JSON. */
 class EventStream implements TurnReader {
+  /** `response` and `fail` are dropped at the end: V8 keeps what has been in a busy Set or Map until a full collection. */
   constructor(
-    private readonly response: ServerResponse,
     private readonly open: Set<EventStream>,
-    readonly refuse: (error: FoyerError) => void,
+    private response?: ServerResponse,
+    private fail?: (error: FoyerError) => void,
   ) {}
+
+  refuse(error: FoyerError): void {
+    this.fail?.(error);
+  }
 
   send(events: TurnEvent[], ids?: string[]): void {
     if (events.length > 0) this.write(framesOf(events, ids));
-    else if (!this.response.headersSent) this.ping();
+    else if (!this.response?.headersSent) this.ping();
   }
 
   ping(): void {
@@ -46,7 +51,8 @@ class EventStream implements TurnReader {
   end(events: TurnEvent[], ids?: string[]): void {
     const { response } = this;
     this.open.delete(this);
-    if (response.destroyed) return;
+    this.response = this.fail = undefined;
+    if (!response || response.destroyed) return;
     if (!response.headersSent) response.writeHead(200, HEADERS);
     response.end(framesOf(events, ids));
     if (response.writableLength === 0) return;
@@ -56,6 +62,7 @@ class EventStream implements TurnReader {
 
   onHangUp(listener: () => void): void {
     const { response } = this;
+    if (!response) return;
     if (response.destroyed) return listener();
     response.on('close', () => {
       this.open.delete(this);
@@ -65,7 +72,7 @@ class EventStream implements TurnReader {
 
   private write(text: string): void {
     const { response } = this;
-    if (response.destroyed) return;
+    if (!response || response.destroyed) return;
     // The gateway cannot be asked to wait, so a reader that does not keep up is let go.
     if (response.writableLength > MAX_BACKLOG_BYTES) return void response.destroy();
     if (!response.headersSent) {
@@ -87,7 +94,7 @@ export class EventStreams implements OnModuleDestroy {
   }
 
   to(response: ServerResponse, refuse: (error: FoyerError) => void): TurnReader {
-    return new EventStream(response, this.open, refuse);
+    return new EventStream(this.open, response, refuse);
   }
 
   onModuleDestroy(): void {
