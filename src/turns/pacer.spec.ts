@@ -18,6 +18,25 @@ function paced(metronome = new Metronome()) {
   return { pacer, writes, written: () => writes.map(({ events }) => events) };
 }
 
+/** Keeps what arrives while it is paused, as the kernel does. */
+function socketOf(pacer: Pacer) {
+  const unread: ProgressEvent[] = [];
+  let paused = false;
+  const read = () => {
+    if (unread.length > 0) socket.reads++;
+    for (const event of unread.splice(0)) pacer.push(event);
+  };
+  const socket = { reads: 0, arrive: (event: ProgressEvent) => unread.push(event) && !paused && read() };
+  pacer.source = {
+    pause: () => (paused = true),
+    resume() {
+      paused = false;
+      read();
+    },
+  };
+  return socket;
+}
+
 beforeEach(() => void jest.useFakeTimers());
 afterEach(() => void jest.useRealTimers());
 
@@ -57,20 +76,39 @@ test('all turns share one timer, and an idle service has none', () => {
   const metronome = new Metronome();
   for (let turn = 0; turn < 100; turn++) paced(metronome).pacer.push(START);
   expect(jest.getTimerCount()).toBe(1);
-  jest.advanceTimersByTime(LONGEST_WAIT_MS);
+  jest.advanceTimersByTime(2 * LONGEST_WAIT_MS);
   expect(jest.getTimerCount()).toBe(0);
 });
 
+test('only an agent that is quicker than the beat is paused, and only once it has begun to answer', () => {
+  const readsFor = (say: typeof delta, pauseMs: number) => {
+    const socket = socketOf(paced().pacer);
+    for (let count = 0; count < 100; count++) {
+      socket.arrive(say('a'));
+      jest.advanceTimersByTime(pauseMs);
+    }
+    return socket.reads;
+  };
+  expect(readsFor(delta, 10)).toBeLessThan(35);
+  expect(readsFor(delta, 45)).toBe(100);
+  expect(readsFor(thinking, 10)).toBe(100);
+});
+
 test('whenever turns speak, each keeps its order and no character waits more than 50 ms', () => {
-  const step = fc.record({ turn: fc.nat(2), say: fc.constantFrom(delta, thinking), pauseMs: fc.nat(60) });
+  const step = fc.record({
+    turn: fc.nat(2),
+    say: fc.constantFrom(delta, thinking),
+    pauseMs: fc.oneof(fc.nat(5), fc.nat(60)),
+  });
   fc.assert(
     fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
       const metronome = new Metronome();
       const turns = [0, 1, 2].map(() => ({ ...paced(metronome), said: [] as { at: number; event: TurnEvent }[] }));
+      const sockets = turns.map(({ pacer }) => socketOf(pacer));
       for (const [index, { turn, say, pauseMs }] of steps.entries()) {
         const character = String.fromCharCode(65 + index);
         turns[turn]!.said.push({ at: Date.now(), event: say(character) });
-        turns[turn]!.pacer.push(say(character));
+        sockets[turn]!.arrive(say(character));
         jest.advanceTimersByTime(pauseMs);
       }
       jest.runAllTimers();

@@ -47,7 +47,7 @@ export class VisitorTokens {
     const known = this.opened.get(token);
     if (known && known.expiresAt >= Date.now()) return known;
     const visitor = this.open(token, 'bearer');
-    this.opened.set(token, visitor);
+    if (visitor) this.opened.set(token, visitor);
     return visitor;
   }
 
