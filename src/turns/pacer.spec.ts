@@ -89,9 +89,9 @@ test('only an agent that is quicker than the beat is paused, and only once it ha
     }
     return socket.reads;
   };
-  expect(readsFor(delta, 10)).toBeLessThan(35);
+  expect(readsFor(delta, 3)).toBeLessThan(30);
   expect(readsFor(delta, 45)).toBe(100);
-  expect(readsFor(thinking, 10)).toBe(100);
+  expect(readsFor(thinking, 3)).toBe(100);
 });
 
 test('whenever turns speak, each keeps its order and no character waits more than 50 ms', () => {
