@@ -58,6 +58,14 @@ describe('foyer chat', () => {
     expect((await chat([`/fault ${fault}`])).stdout).toMatch(expected);
   });
 
+  test('prints an answer once, although the final text lacks the blank lines around a hidden call', async () => {
+    service.simulator.script((run) => {
+      run.chunk('Let me look.\n\n\n\nFive years, ');
+      run.finish({ content: 'Let me look.\n\nFive years, for lamps.' });
+    });
+    expect(await chat(['Hi'])).toEqual({ code: 0, stdout: 'Let me look.\n\n\n\nFive years, for lamps.\n', stderr: '' });
+  });
+
   test('shows no escape sequence of the agent, live or in history', async () => {
     const hostile = '\x1b]0;title\x07\x9b2J\rover\u202e';
     service.simulator.script((run) => {

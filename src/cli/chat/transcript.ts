@@ -36,17 +36,27 @@ export class TurnView {
     }
   }
 
-  /** Deltas can be lost or revised on the way. The final text is the answer. */
+  /** Deltas can be lost or revised on the way. The final text is the answer, though it may be spaced differently. */
   private complete(content: string): void {
-    if (!this.shown.trimEnd().endsWith(content)) {
-      const start = [this.shown, this.shownSinceTool]
-        .map((text) => text.trimStart())
-        .find((text) => content.startsWith(text));
+    const answer = unspaced(content);
+    if (!unspaced(this.shown).endsWith(answer)) {
+      const start = [this.shown, this.shownSinceTool].find((text) => answer.startsWith(unspaced(text)));
       if (start === undefined) this.screen.note('The final answer differs from what was streamed:');
-      this.screen.say(content.slice(start?.length));
+      this.screen.say(start ? restAfter(start, content) : content);
     }
     this.screen.endLine();
   }
+}
+
+const unspaced = (text: string): string => text.replace(/\s+/g, '');
+
+/** `content` begins with `start`, spacing aside. */
+function restAfter(start: string, content: string): string {
+  const rest = content
+    .split(/(?<=\S)/)
+    .slice(unspaced(start).length)
+    .join('');
+  return start === start.trimEnd() ? rest : rest.trimStart();
 }
 
 export function showHistory(screen: Screen, messages: HistoryMessage[]): void {
