@@ -80,6 +80,11 @@ describe('the agents', () => {
     expect((await diagnose(simulator, { DEWEE_AGENTS: '*' })).of('agents')).toMatch(/^fail: Cannot list/);
   });
 
+  test('an unknown model gets one full stop and one remedy', async () => {
+    const { of } = await diagnose(simulator, { ...modelSettings(simulator), FOYER_MODEL_NAME: 'nonesuch' });
+    expect(of('upstream')).toMatch(/^fail: Cannot use the model nonesuch: .* exist\. → Check FOYER_MODEL_URL/);
+  });
+
   test("a model's agents share one request for each model", async () => {
     const { of } = await diagnose(simulator, modelSettings(simulator, { support: '', sales: '', odd: 'model: azure' }));
     expect(of('agents')).toBe('ok: Configured: odd, sales, support.');

@@ -12,6 +12,8 @@ import { Reply } from './reply.js';
 /** The least that every server accepts. */
 const FEWEST_TOKENS = 16;
 const GREETING: TurnInput = { text: 'Hello' };
+/** A refusal ends in a remedy for the log. A finding has its own. */
+const LOGGED_REMEDY = /\.+ Check (what )?FOYER_MODEL_.*$/;
 
 /** It asks the provider directly, so that no transcript is stored. */
 export class ModelExaminer implements Examiner {
@@ -67,7 +69,8 @@ export class ModelExaminer implements Examiner {
       return ok(`The server accepts a request for the model ${agent.model}.`);
     } catch (error) {
       const remedy = "Check FOYER_MODEL_URL, FOYER_MODEL_API_KEY and the model's name.";
-      return failedCall(`Cannot use the model ${agent.model}`, error, remedy);
+      const finding = failedCall(`Cannot use the model ${agent.model}`, error, remedy);
+      return { ...finding, summary: finding.summary.replace(LOGGED_REMEDY, '.') };
     } finally {
       connection.abort();
     }
