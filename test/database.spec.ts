@@ -138,6 +138,7 @@ describeWith(['postgres'], 'on a Postgres server', () => {
       await open(OLD);
       const failure = await start({ DEWEE_WEBCHAT_SECRET: NEW }).catch(String);
       expect(failure).toMatch(/ended \(1\)[^]*FOYER_PREVIOUS_SECRETS/);
+      expect(failure).not.toMatch(/No configured secret[^]*No configured secret/);
       expect(failure).not.toContain(NEW);
       expect((await open(OLD)).rootSecret).toBe(OLD);
     });

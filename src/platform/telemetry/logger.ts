@@ -2,6 +2,7 @@ import type { LoggerService } from '@nestjs/common';
 import { pino, stdTimeFunctions } from 'pino';
 import { cut } from '../../protocol/json.js';
 import type { LogSettings } from '../config/settings.js';
+import { StartupError } from '../startup-error.js';
 import { LogOutput } from './log-output.js';
 
 type Fields = Record<string, unknown>;
@@ -44,6 +45,9 @@ export function describeError(error: unknown, causes = MAX_CAUSES): string {
 
 /** Nest's own messages, which list every route at start, are of interest only when something is wrong. */
 export function nestLogger(logger: Logger): LoggerService {
-  const at = (level: keyof Logger) => (message: unknown) => logger[level]({ source: 'nest' }, describeError(message));
+  const at = (level: keyof Logger) => (message: unknown) => {
+    // Nest also throws it, and the command prints it.
+    if (!(message instanceof StartupError)) logger[level]({ source: 'nest' }, describeError(message));
+  };
   return { log: at('debug'), warn: at('warn'), error: at('error') };
 }
