@@ -34,7 +34,8 @@ export function describeApi(app: App): OpenAPIObject {
   const outline = new DocumentBuilder()
     .setTitle('Foyer')
     .setDescription(
-      "The backend between a company's web pages and its AI agent. Unknown fields and query parameters are ignored.",
+      "The backend between a company's web pages and its AI agent. " +
+        'Unknown fields and query parameters are ignored, except that the audit search and export refuse an unknown parameter.',
     )
     .setVersion(VERSION)
     .addBearerAuth({ type: 'http', bearerFormat: 'opaque', description: 'The token from `/session`.' }, 'visitor')

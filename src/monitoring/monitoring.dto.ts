@@ -2,6 +2,7 @@ import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { IsIn, IsOptional, Matches } from 'class-validator';
 import { ADMIN_SCOPES, type AdminScope } from '../platform/config/admin-tokens.js';
 import { BUDGETS } from '../platform/config/settings.js';
+import { WholeNumber } from '../platform/http/whole-number.js';
 import {
   type BudgetState,
   type Result,
@@ -13,14 +14,10 @@ import {
 } from '../protocol/usage.js';
 
 export const MAX_AGENTS = 100;
-const MAX_DAYS = 366;
-const DAYS = Array.from({ length: MAX_DAYS }, (_, index) => String(index + 1));
 const COUNT = { type: 'integer', format: 'int64' } as const;
 
 export class UsageQueryDto {
-  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: MAX_DAYS, default: 7, description: 'How far back.' })
-  @IsOptional()
-  @IsIn(DAYS, { message: `days must be a whole number from 1 to ${MAX_DAYS}` })
+  @WholeNumber({ maximum: 366, default: 7, description: 'How far back.' })
   days?: string;
 
   @ApiPropertyOptional({ enum: STEPS, description: 'By default `hour` for one day, and otherwise `day`. In UTC.' })

@@ -1,5 +1,7 @@
+import { applyDecorators } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { IsIn, IsOptional, Matches } from 'class-validator';
+import { WholeNumber } from '../../platform/http/whole-number.js';
 import { AUDIT_FORMATS, type AuditFormat, type AuditPage, type AuditRecord } from '../../protocol/audit.js';
 import type { JsonObject } from '../../protocol/json.js';
 
@@ -7,8 +9,7 @@ const TIME = 'ISO 8601. A date, or a time without a zone, is in UTC.';
 
 function Filter(description?: string): PropertyDecorator {
   const message = '$property must be given once, with 1 to 1024 characters';
-  const decorators = [ApiPropertyOptional({ description }), IsOptional(), Matches(/^\P{Cc}{1,1024}$/u, { message })];
-  return (target, property) => decorators.forEach((decorate) => decorate(target, property));
+  return applyDecorators(ApiPropertyOptional({ description }), IsOptional(), Matches(/^\P{Cc}{1,1024}$/u, { message }));
 }
 
 export class AuditFilterDto {
@@ -35,9 +36,7 @@ export class AuditFilterDto {
 }
 
 export class AuditSearchDto extends AuditFilterDto {
-  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: 500, default: 50 })
-  @IsOptional()
-  @Matches(/^([1-9]\d?|[1-4]\d\d|500)$/, { message: 'limit must be a whole number from 1 to 500' })
+  @WholeNumber({ maximum: 500, default: 50 })
   limit?: string;
 
   @ApiPropertyOptional({ description: 'The `next` of the page before. Send the same filters with it.' })

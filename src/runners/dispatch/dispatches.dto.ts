@@ -1,6 +1,7 @@
 import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { IsIn, IsOptional, IsString, Matches, MaxLength } from 'class-validator';
 import { ANY_JSON } from '../../platform/http/openapi.js';
+import { WholeNumber } from '../../platform/http/whole-number.js';
 import { TargetDto } from '../enrolment/runners.dto.js';
 import { NAME, NAME_RULE } from '../names.js';
 import { type Asker, STATUSES } from './dispatch.js';
@@ -40,9 +41,7 @@ export class DispatchQueryDto {
   @IsOptional()
   status?: State;
 
-  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: 200, default: DEFAULT_PAGE })
-  @Matches(/^([1-9]\d?|1\d\d|200)$/, { message: 'limit must be a whole number from 1 to 200' })
-  @IsOptional()
+  @WholeNumber({ maximum: 200, default: DEFAULT_PAGE })
   limit?: string;
 
   @ApiPropertyOptional({ description: 'The `next` of the page before.' })
