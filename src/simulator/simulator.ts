@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, IncomingMessage, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
-import { webSocketOnly } from '../protocol/bridge/websocket-only.js';
+import { webSocketOnly } from '../protocol/websocket-only.js';
 import { demoAgent } from './agent/demo-agent.js';
 import { Ccp } from './ccp/ccp.js';
 import { EdgeSessions } from './ccp/edge-sessions.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, IncomingMessage } from 'node:http';
 import { Cipher } from '../../protocol/bridge/envelope.js';
 import { BRIDGE_HOST, type Grant } from '../../protocol/bridge/grant.js';
-import { webSocketOnly } from '../../protocol/bridge/websocket-only.js';
+import { webSocketOnly } from '../../protocol/websocket-only.js';
 import { BRIDGE_LIMITS, type BridgeLimits } from './limits.js';
 import { PageDoor, type PageEvent } from './page-door.js';
 import { RequestRelay } from './request-relay.js';

@@ -1,6 +1,7 @@
 import { createServer, IncomingMessage, type Server, type ServerOptions, ServerResponse } from 'node:http';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import createExpress, { type Express, type RequestHandler } from 'express';
+import { webSocketOnly } from '../../protocol/websocket-only.js';
 
 /** Longer than a load balancer keeps an idle connection, so that it never reuses one that we are closing. */
 const KEEP_ALIVE_MS = 75_000;
@@ -19,20 +20,8 @@ export class HttpAdapter extends ExpressAdapter {
 
     // Express swaps the prototype of every request and response, which is most of what it costs.
     // Objects that are born with the right one make the swap a no-op.
-    class Request extends IncomingMessage {
-      declare private offersUpgrade: boolean;
-
-      // Once anything listens for upgrades, Node hands it every request that offers one. Java's client and
-      // `curl --http2` offer h2c with ordinary requests, which must still be answered.
-      get upgrade(): boolean {
-        return this.offersUpgrade && (this.method === 'CONNECT' || this.headers.upgrade?.toLowerCase() === 'websocket');
-      }
-
-      set upgrade(offered: boolean) {
-        this.offersUpgrade = offered;
-      }
-    }
-    class Response extends ServerResponse<Request> {}
+    const Request = webSocketOnly(IncomingMessage);
+    class Response extends ServerResponse {}
     express.request = Object.setPrototypeOf(Request.prototype, express.request) as Express['request'];
     express.response = Object.setPrototypeOf(Response.prototype, express.response) as Express['response'];
     this.serverOptions = {
