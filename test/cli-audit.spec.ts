@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { type Simulator, startSimulator } from '../src/simulator/index.js';
 import { admin, ADMINS } from './audit-support.js';
-import { foyer } from './cli-support.js';
+import { foyer, startFoyer } from './cli-support.js';
 import { describeWith } from './support/describe-with.js';
 import { Desk } from './support/desk.js';
 import { modelSettings } from './support/model.js';
@@ -152,5 +152,17 @@ describeWith(['postgres'], 'looking after the audit log', () => {
     const outcome = await command('audit', 'export', '--url', broken.origin, '-o', 'half.jsonl');
     expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining('did not finish') });
     expect(readdirSync(cwd).filter((name) => name.startsWith('half'))).toEqual([]);
+  });
+
+  const endless = useStandIn((_request, response) => void response.write('{"id":"first"}\n'));
+
+  test('nor does one that Ctrl-C ends', async () => {
+    const folder = scratchFolder('export').path;
+    const args = ['audit', 'export', '--url', endless.origin, '-o', 'rows.jsonl'];
+    const { child, ended } = startFoyer(args, { cwd: folder, env: { FOYER_ADMIN_TOKEN: ADMIN_TOKEN } });
+    await until(() => readdirSync(folder).some((name) => statSync(join(folder, name)).size > 0), 'the first row');
+    child.kill('SIGINT');
+    await ended;
+    expect([child.signalCode, readdirSync(folder)]).toEqual(['SIGINT', []]);
   });
 });

@@ -1,10 +1,12 @@
-import { createWriteStream, existsSync } from 'node:fs';
+import { createWriteStream, existsSync, rmSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { StartupError } from '../../platform/startup-error.js';
 import { harmless } from '../terminal-text.js';
 import { Progress } from './progress.js';
+
+const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Copies an export to a new file that only its owner can read, or else to standard output. */
 export async function download(open: () => Promise<Readable>, file: string | undefined): Promise<void> {
@@ -31,6 +33,13 @@ async function toFile(source: Readable, file: string): Promise<void> {
   const [partial, progress] = [`${file}.${process.pid}.partial`, new Progress()];
   const target = createWriteStream(partial, { mode: 0o600 });
   target.on('drain', () => progress.show(`${(target.bytesWritten / 1e6).toFixed(1)} MB`));
+  // A signal ends the process without running `finally`.
+  const abandon = (signal: NodeJS.Signals): void => {
+    progress.clear();
+    rmSync(partial, { force: true });
+    process.kill(process.pid, signal);
+  };
+  for (const signal of ENDING_SIGNALS) process.once(signal, abandon);
   try {
     await pipeline(source, target);
     await rename(partial, file);
