@@ -54,6 +54,10 @@ export class Turn implements RoundListener {
     this.narration = new Narration(this.pacer, setup.visibility);
   }
 
+  get turnId(): string {
+    return this.setup.lease.turnId;
+  }
+
   /** Runs until the upstream has finished. The reader does not hear of it before `end`. Never rejects. */
   async run(startRound: () => Round, timeoutMs: number): Promise<TurnOutcome> {
     this.phase = 'running';

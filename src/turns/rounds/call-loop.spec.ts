@@ -26,8 +26,9 @@ async function play(result: string, objection: (result: RunnerResult) => ErrorCo
     run: async ({ id, name }: any) => ({ id, name, status: 'ok', result }),
   };
   const request: any = { conversation: {}, input: { text: 'Hello' } };
-  const host: any = { progress: nothing, checkLease: nothing };
-  const outcome = await new RoundChain((chain) => new CallLoop(chain, gateway, toolbox, request, host).play()).outcome;
+  const host: any = { progress: nothing };
+  const outcome = await new RoundChain((chain) => new CallLoop(chain, gateway, toolbox, request, host, nothing).play())
+    .outcome;
   return { sent, answer: outcome.result };
 }
 

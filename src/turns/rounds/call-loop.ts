@@ -19,11 +19,7 @@ const WITHHELD_NOTE = 'Its content could not be passed on. Do not repeat a chang
 const LAST_ROUND_NOTE = 'No further call can be made for this message. Answer the visitor now.';
 
 /** The turn, as its loop sees it. */
-export interface LoopHost extends RoundListener, Pick<CallSite, 'allowMore'> {
-  readonly turnId: string;
-  /** Gives the turn up if another replica has taken it. */
-  checkLease(): Promise<void>;
-}
+type LoopHost = RoundListener & Pick<CallSite, 'turnId' | 'allowMore'>;
 
 /** Runs the calls in each answer and sends their results to the agent, until an answer has none. */
 export class CallLoop {
@@ -36,6 +32,8 @@ export class CallLoop {
     private readonly toolbox: Toolbox,
     private readonly request: RoundRequest,
     private readonly host: LoopHost,
+    /** Gives the turn up if another replica has taken it. */
+    private readonly checkLease: () => Promise<void>,
   ) {}
 
   async play(): Promise<ChainOutcome> {
@@ -125,7 +123,7 @@ export class CallLoop {
   }
 
   private async mayGoOn(): Promise<boolean> {
-    await this.host.checkLease();
+    await this.checkLease();
     return !this.chain.signal.aborted;
   }
 

@@ -25,15 +25,8 @@ export class Rounds {
 
   start(request: RoundRequest, turn: Turn, toolbox: Toolbox | undefined): Round {
     if (!toolbox) return this.gateway.startRound(request, turn);
-    const host = {
-      turnId: turn.setup.lease.turnId,
-      opened: turn.opened.bind(turn),
-      identified: turn.identified.bind(turn),
-      progress: turn.progress.bind(turn),
-      allowMore: turn.allowMore.bind(turn),
-      checkLease: () => this.checkLease(turn),
-    };
-    return new RoundChain((chain) => new CallLoop(chain, this.gateway, toolbox, request, host).play());
+    const checkLease = (): Promise<void> => this.checkLease(turn);
+    return new RoundChain((chain) => new CallLoop(chain, this.gateway, toolbox, request, turn, checkLease).play());
   }
 
   /** Finds the end of another replica's turn. It sends nothing, and dispatches nothing. */
