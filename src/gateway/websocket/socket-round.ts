@@ -16,6 +16,8 @@ import { hasStopped, isRunning, QUESTION_TIMEOUT_MS, sessionKeyOf, storedRows } 
 const REPLY_GRACE_MS = 3000;
 /** A run that says nothing for a whole interval is asked after. */
 const SILENCE_MS = 5000;
+/** Each question that does not find it ended doubles the intervals until the next, up to this many. */
+const MAX_SILENT_INTERVALS = 6;
 const BUSY_RECHECK_MS = 300;
 
 /**
@@ -34,6 +36,8 @@ export class SocketRound implements Round, SessionWatcher {
   private runId?: string;
   private ending?: Answer | FoyerError;
   private heard = false;
+  private silentIntervals = 0;
+  private askAfterIntervals = 1;
   private aborting = false;
 
   constructor(
@@ -162,10 +166,15 @@ export class SocketRound implements Round, SessionWatcher {
   }
 
   private async checkSilence(socket: GatewaySocket): Promise<void> {
-    const idle = !this.heard && (await this.askIfRunning().catch(() => undefined)) === false;
+    const isDue = !this.heard && ++this.silentIntervals >= this.askAfterIntervals;
+    const idle = isDue && (await this.askIfRunning().catch(() => undefined)) === false;
     if (!this.settle || this.ending || !socket.open) return;
     // The run has ended, and every frame that said so was lost.
     if (idle && !this.heard) return this.rejoin();
+    if (this.heard || isDue) {
+      this.silentIntervals = 0;
+      this.askAfterIntervals = this.heard ? 1 : Math.min(2 * this.askAfterIntervals, MAX_SILENT_INTERVALS);
+    }
     this.heard = false;
     this.timer?.refresh();
   }
