@@ -9,6 +9,7 @@ import { useCluster } from './support/cluster.js';
 import { describeWith } from './support/describe-with.js';
 import { SECRET } from './support/service.js';
 import { openDatabase } from './support/stores.js';
+import { ADMIN_TOKEN } from './support/sign-in.js';
 import { atOnce, outcomeOf, refusalOf } from './support/turns.js';
 import { until } from './support/until.js';
 import { newConversationId, newVisitor, Widget } from './support/widget.js';
@@ -81,10 +82,7 @@ describeWith(['redis', 'postgres'], 'the audit log', () => {
     cluster.simulator.script('confidential answer');
     cluster.postgres.freeze();
     await say('confidential question', { pageContext: 'confidential context' });
-    const dumpKey = (key: string) => cluster.redis.command<string | null>('DUMP', key);
-    await cluster.redis.command('CONFIG', 'SET', 'rdbcompression', 'no');
-    const keys = await cluster.redis.command<string[]>('KEYS', '*');
-    const inRedis = [...keys, ...(await Promise.all(keys.map(dumpKey)))].join();
+    const inRedis = await cluster.redis.dump();
     cluster.postgres.thaw();
     await rowsAfter();
 
@@ -125,8 +123,10 @@ describeWith(['redis', 'postgres'], 'the audit log', () => {
         [turn, minutes],
       );
     await Promise.all([startedAgo('long-lost', 20), startedAgo('still-running', 2)]);
-    await cluster.add();
+    const { origin } = await cluster.add({ FOYER_ADMIN_TOKENS: `operator=${ADMIN_TOKEN}` });
     expect(await cluster.outcomesOf('long-lost')).toEqual(['lost']);
+    const metrics = await fetch(`${origin}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
+    expect(await metrics.text()).toContain('foyer_turns_total{outcome="lost",result="failed"} 1');
     expect(await cluster.rowsOf('still-running')).toHaveLength(1);
   });
 

@@ -52,10 +52,7 @@ describeWith(['redis', 'postgres'], 'erasing a person', () => {
   }));
 
   async function everythingStored(): Promise<string> {
-    await cluster.redis.command('CONFIG', 'SET', 'rdbcompression', 'no');
-    const keys = await cluster.redis.command<string[]>('KEYS', '*');
-    const values = await Promise.all(keys.map((key) => cluster.redis.command('DUMP', key)));
-    return [...keys, ...values, await cluster.postgres.dump()].join();
+    return (await cluster.redis.dump()) + (await cluster.postgres.dump());
   }
 
   test('stops an anonymous visitor on another replica, and leaves nothing of them and all of others', async () => {

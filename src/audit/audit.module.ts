@@ -15,7 +15,6 @@ import { Refusals } from './refusals.js';
 import { AuditReader } from './search/audit-reader.js';
 import { AuditSearch } from './search/audit-search.js';
 import { AuditController } from './search/audit.controller.js';
-import { UnendedTurns } from './unended-turns.js';
 
 @Module({
   controllers: [AuditController, ChainController],
@@ -35,7 +34,6 @@ import { UnendedTurns } from './unended-turns.js';
     Pruner,
     Refusals,
     Sealer,
-    UnendedTurns,
     Verifier,
   ],
   exports: [AuditLog, AuditSearch, AuditTable, Outbox, Pruner],

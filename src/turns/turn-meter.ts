@@ -40,6 +40,11 @@ export class TurnMeter {
     if (at !== undefined && epoch === 1) this.firstDelta.observe((at - startedAt) / 1000);
   }
 
+  /** Turns whose ending no replica saw. */
+  lost(count: number): void {
+    this.turns.inc({ outcome: 'lost', result: OUTCOMES.lost }, count);
+  }
+
   ended({ startedAt }: Lease, outcome: string, tokens: number | undefined): void {
     this.turns.inc({ outcome, result: OUTCOMES[outcome] });
     if (tokens) this.tokens.inc(tokens);

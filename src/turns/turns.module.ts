@@ -22,6 +22,7 @@ import { Stops } from './stops.js';
 import { Takeovers } from './takeovers.js';
 import { TurnMeter } from './turn-meter.js';
 import { Turns } from './turns.js';
+import { UnendedTurns } from './unended-turns.js';
 
 function chooseLedger({ limits, chat, budgets }: Settings, redis: RedisLink | null, outbox: Outbox | null): Ledger {
   const rules = {
@@ -54,6 +55,7 @@ function openLogStore({ chat }: Settings, redis: RedisLink | null, keyring: Keyr
     TurnLogs,
     TurnMeter,
     Turns,
+    UnendedTurns,
   ],
   exports: [Followers, Ledger, Stops, Turns],
 })

@@ -1,9 +1,10 @@
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Outbox } from '../audit/outbox.js';
 import { longestTurnMs, Settings } from '../platform/config/settings.js';
 import { Database } from '../platform/database/database.js';
 import { Repeater } from '../platform/repeater.js';
 import { Logger } from '../platform/telemetry/logger.js';
-import { Outbox } from './outbox.js';
+import { TurnMeter } from './turn-meter.js';
 
 const INTERVAL_MS = 60_000;
 /** Beyond the turn deadline: time to abort, to sweep, and for the ending to land. */
@@ -24,6 +25,7 @@ export class UnendedTurns implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly database: Database,
     @Inject(Outbox) private readonly outbox: Outbox | null,
+    private readonly meter: TurnMeter,
     private readonly logger: Logger,
     settings: Settings,
   ) {
@@ -55,6 +57,7 @@ export class UnendedTurns implements OnApplicationBootstrap, OnModuleDestroy {
         AND NOT EXISTS (SELECT FROM ${events} WHERE id = started.turn_id || '.ended')
       ON CONFLICT (id) DO NOTHING`;
     this.checkedUntil = Math.max(this.checkedUntil, until);
+    this.meter.lost(closed);
     if (closed > 0) this.logger.warn({ turns: closed }, 'recorded turns whose ending was lost');
   }
 }
