@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { afterEach, expect, jest, test } from '@jest/globals';
 import type { Settings } from '../platform/config/settings.js';
 import type { Erasures } from './erasures.js';
@@ -27,6 +29,22 @@ test('a token in use is void once its visitor is erased', () => {
   const { tokens, token, erase } = tokenInUse();
   erase();
   expect(tokens.read(token)).toBeUndefined();
+});
+
+test('a token in use does not keep the header that it was cut from', () => {
+  setFlagsFromString('--expose-gc');
+  const liveBytes = () => {
+    runInNewContext('gc')();
+    return process.memoryUsage().heapUsed;
+  };
+  const { tokens, token } = tokenInUse();
+  const before = liveBytes();
+  for (let count = 0; count < 1000; count++) {
+    const header = `Bearer${' '.repeat(60_000)}${tokens.issue({ id: newVisitorId(), expiresAt: Date.now() + 60_000 })}`;
+    tokens.read(/^Bearer +(\S+)$/.exec(header)![1]);
+  }
+  expect(liveBytes() - before).toBeLessThan(20e6);
+  expect(tokens.read(token)).toBeDefined();
 });
 
 test('a token in use is no hint, and lends nothing to one like it', () => {

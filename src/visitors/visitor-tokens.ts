@@ -33,7 +33,8 @@ export class VisitorTokens {
     return this.codecs[0].encode(visitor, purpose);
   }
 
-  read(token: unknown, purpose: Purpose = 'bearer'): Visitor | undefined {
+  /** Requests with the same token share the answer. */
+  read(token: unknown, purpose: Purpose = 'bearer'): Readonly<Visitor> | undefined {
     if (typeof token !== 'string') return undefined;
     const visitor = purpose === 'bearer' ? this.openBearer(token) : this.open(token, purpose);
     return visitor && !this.erasures.covers(visitor.id, visitor.identity) ? visitor : undefined;
@@ -47,7 +48,8 @@ export class VisitorTokens {
     const known = this.opened.get(token);
     if (known && known.expiresAt >= Date.now()) return known;
     const visitor = this.open(token, 'bearer');
-    if (visitor) this.opened.set(token, visitor);
+    // A copy: V8 would keep the whole header that the token was cut from, padding and all.
+    if (visitor) this.opened.set(Buffer.from(token).toString(), visitor);
     return visitor;
   }
 
