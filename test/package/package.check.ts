@@ -14,6 +14,7 @@ const SHIPPED = [
   /^(package\.json|LICENSE|README\.md)$/,
   /^dist\/.+\.(js|d\.ts)$/,
   /^dist\/public\/.+\.(css|html|svg|txt)$/,
+  /^docs\/([\w-]+\.md|images\/[\w-]+\.(png|svg))$/,
   /^examples\/.+\.(css|html|m?js|md|svg|tsx|json)$/,
   /^prisma\/(schema\.prisma|migrations\/(migration_lock\.toml|\w+\/migration\.sql))$/,
 ];
@@ -56,10 +57,12 @@ describe('the tarball', () => {
       .filter(({ target }) => !target.startsWith('.') && !isBuiltin(target))
       .map(({ file, target }) => ({ file, name: /^(@[^/]+\/)?[^/]+/.exec(target)![0] }));
 
-  test('holds the licence, the examples and the migrations, and no stray file', () => {
+  test('holds the licence, the docs, the examples and the migrations, and no stray file', () => {
     const migrations = readdirSync('prisma/migrations').filter((name) => /^\d/.test(name));
     const needed = [
       'LICENSE',
+      'docs/settings.md',
+      'docs/images/demo.png',
       'examples/shop/index.html',
       ...migrations.map((name) => `prisma/migrations/${name}/migration.sql`),
     ];
