@@ -1,14 +1,19 @@
-import { FoyerError, isIdentityCode, REMEDIATION_ACTIONS, REMEDIATION_AUDIENCES } from '../protocol/errors.js';
+import {
+  FoyerError,
+  isIdentityCode,
+  MAX_RETRY_AFTER_MS,
+  REMEDIATION_ACTIONS,
+  REMEDIATION_AUDIENCES,
+} from '../protocol/errors.js';
 import { fieldsOf } from '../protocol/json.js';
 
 const DEFAULT_WAIT_MS = 5000;
-const MAX_WAIT_MS = 600_000;
 
 /** `RATE_LIMITED` with the wait that the contract prescribes, whatever the upstream gave. */
 export function rateLimited(waitMs: unknown, cause?: unknown): FoyerError {
   const valid = typeof waitMs === 'number' && waitMs > 0;
   return new FoyerError('RATE_LIMITED', {
-    retryAfterMs: valid ? Math.min(Math.ceil(waitMs), MAX_WAIT_MS) : DEFAULT_WAIT_MS,
+    retryAfterMs: valid ? Math.min(Math.ceil(waitMs), MAX_RETRY_AFTER_MS) : DEFAULT_WAIT_MS,
     cause,
   });
 }

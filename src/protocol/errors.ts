@@ -1,3 +1,6 @@
+/** The longest wait that the contract lets `RATE_LIMITED` ask for. */
+export const MAX_RETRY_AFTER_MS = 600_000;
+
 export const REMEDIATION_ACTIONS = [
   'send_connect_link',
   'ask_user_to_dm',

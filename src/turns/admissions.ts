@@ -5,7 +5,7 @@ import type { Conversation } from '../gateway/gateway.js';
 import { Settings } from '../platform/config/settings.js';
 import { newId } from '../platform/ids.js';
 import { Keyring } from '../platform/keys/keyring.js';
-import { FoyerError } from '../protocol/errors.js';
+import { FoyerError, MAX_RETRY_AFTER_MS } from '../protocol/errors.js';
 import { costOf } from './cost.js';
 import { DAY_MS, reservationFor } from './leases/budgets.js';
 import { type Lease, Ledger, type TurnAddress, type Verdict } from './leases/ledger.js';
@@ -15,8 +15,6 @@ import type { TurnRequest } from './turn-request.js';
 
 /** The widget disables Send for this long. A run that was just stopped needs about that to wind down. */
 const BUSY_WAIT_MS = 2000;
-/** The longest wait that the contract allows. */
-const MAX_WAIT_MS = 600_000;
 
 export interface Admission {
   mayBeBusy: boolean;
@@ -118,7 +116,7 @@ function repeatOrRefuse(
     case 'budget':
       throw new FoyerError('RATE_LIMITED', {
         message: `${verdict.budget === 'visitor' ? 'Your' : "The assistant's"} allowance for today is used up.`,
-        retryAfterMs: Math.min(DAY_MS - (startedAt % DAY_MS), MAX_WAIT_MS),
+        retryAfterMs: Math.min(DAY_MS - (startedAt % DAY_MS), MAX_RETRY_AFTER_MS),
         reason: 'budget',
       });
     case 'crowded':

@@ -5,6 +5,7 @@ import {
   type ErrorCode,
   ERRORS,
   isIdentityCode,
+  MAX_RETRY_AFTER_MS,
   type Remediation,
   REMEDIATION_ACTIONS,
   REMEDIATION_AUDIENCES,
@@ -28,7 +29,7 @@ export class ErrorBodyDto implements ErrorBody {
   @ApiPropertyOptional({ description: 'On identity errors.' })
   remediation?: RemediationDto;
 
-  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: 600_000, description: 'On `RATE_LIMITED`.' })
+  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: MAX_RETRY_AFTER_MS, description: 'On `RATE_LIMITED`.' })
   retryAfterMs?: number;
 
   @ApiPropertyOptional({

@@ -1,4 +1,4 @@
-import { createHmac, hkdfSync, randomBytes } from 'node:crypto';
+import { createHmac, randomBytes } from 'node:crypto';
 import type { Secrets } from '../config/settings.js';
 import type { Database } from '../database/database.js';
 import { StartupError } from '../startup-error.js';
@@ -68,7 +68,7 @@ export class Keyring {
 
   /** A key that serves one purpose only. */
   keyFor(purpose: string): Buffer {
-    return Buffer.from(hkdfSync('sha256', this.dataKey, 'foyer', purpose, 32));
+    return deriveKey(this.dataKey, 'foyer', purpose);
   }
 
   unseal(context: string, sealed: string): unknown {
