@@ -68,6 +68,8 @@ export class Turns {
       const mayBeRepeat = mayBeBusy && lease.resumable?.key !== undefined;
       const round = { conversation, input, mayBeBusy, mark: log && markOf(lease), mayBeRepeat };
       void this.run(turn, () => this.rounds.start(round, turn, request.toolbox), trace);
+      // With no other turn to share a beat with, the stream may as well open while the agent thinks.
+      if (this.running.size === 1) setImmediate(() => turn.flush());
       return undefined;
     } finally {
       if (!admitted) this.running.delete(lease.turnId);

@@ -8,13 +8,15 @@ import { quickCheckFor } from './quick-check.js';
 
 export const MAX_BODY_BYTES = 128 * 1024;
 
+const utf8 = new TextDecoder();
+
 /** Reads the body as text, whatever its content type. Parsing waits until the caller has been authenticated. */
 export const readBody: RequestHandler = (request, _response, next) => {
   if (request.method !== 'POST') return next();
-  const options = { length: request.headers['content-length'], limit: MAX_BODY_BYTES, encoding: 'utf-8' };
-  getRawBody(request, options, (error: getRawBody.RawBodyError | null, text) => {
+  const options = { length: request.headers['content-length'], limit: MAX_BODY_BYTES };
+  getRawBody(request, options, (error: getRawBody.RawBodyError | null, bytes) => {
     if (!error) {
-      request.body = text;
+      request.body = utf8.decode(bytes);
       return next();
     }
     // A client that is still sending would otherwise never get to read the refusal.
