@@ -12,9 +12,12 @@ export interface Answer {
   pauseMs?: number;
   /** Stop after the first chunk, until `releaseAnswers`. */
   held?: boolean;
+  /** Note when each chunk left, for `ageOf`. */
+  timed?: boolean;
 }
 
 const waiting: (() => void)[] = [];
+const sentAt = new Map<string, number>();
 
 /** The tag makes every answer different, so that one visitor's chunk in another's stream is noticed. */
 function chunksOf(tag: string, { chunks, width = 0 }: Answer): string[] {
@@ -28,12 +31,18 @@ export function askFor(answer: Answer): { message: string; expected: string } {
 }
 
 export async function benchAgent(run: Run): Promise<void> {
-  const { tag, pauseMs, held, ...answer } = JSON.parse(run.text) as Answer & { tag: string };
+  const { tag, pauseMs, held, timed, ...answer } = JSON.parse(run.text) as Answer & { tag: string };
   for (const [index, chunk] of chunksOf(tag, answer).entries()) {
+    if (timed) sentAt.set(chunk, performance.now());
     run.chunk(chunk);
     if (held && index === 0) await new Promise<void>((resolve) => waiting.push(resolve));
     if (pauseMs) await run.sleep(pauseMs);
   }
+}
+
+/** The milliseconds since a delta's oldest chunk left the agent. */
+export function ageOf(delta: string): number {
+  return performance.now() - (sentAt.get(delta.slice(0, delta.indexOf(';') + 1)) ?? NaN);
 }
 
 export function releaseAnswers(): void {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../test/support/until.js';
 import {
   admin,
@@ -16,6 +17,8 @@ import type { Side } from '../side.js';
 import type { Stage } from '../stage.js';
 import { inParallel, upTo } from '../workload.js';
 import type { Stopwatch, Survey } from './survey.js';
+
+const OUTBOX_EMPTY_MS = 1000;
 
 type Lists = Record<string, { id: string }[] | undefined>;
 
@@ -59,9 +62,11 @@ async function people({ foyer, postgres }: Stage, stopwatch: Stopwatch): Promise
     const visitorId = randomUUID();
     await postgres.query(
       `INSERT INTO audit_events (id, at, type, visitor_id)
-       SELECT $1 || n, now(), 'history.read', $1 FROM generate_series(1, $2) AS n`,
+       SELECT $1 || n, now() - n * interval '1 second', 'history.read', $1 FROM generate_series(1, $2) AS n`,
       [visitorId, rows],
     );
+    // Both routes first wait for the audit outbox, which holds the row of the call before.
+    await sleep(OUTBOX_EMPTY_MS);
     return visitorId;
   };
   for (const route of ['/people/export', '/people/erase']) {

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { releaseAnswers } from '../agent.js';
-import type { Side, Visitor } from '../side.js';
+import { ageOf, askFor, releaseAnswers } from '../agent.js';
+import { AGENT, type Side, type Visitor } from '../side.js';
 import { type Figures, inParallel, median, newVisitors, type Workload } from '../workload.js';
 
 /** Foyer keeps a visitor's socket between turns, so this decides how often it must connect. */
 const TURNS_A_VISITOR = 5;
 /** Foyer merges the chunks of 40 ms into one write, so this decides how many it can merge. */
 const CHUNK_PAUSE_MS = 20;
+const ARRIVAL_GAP_MS = 5;
 const SHORT = { chunks: 20 };
 const MEMORY_SETTLE_MS = 2000;
 
@@ -39,6 +40,27 @@ export const streams: Workload = {
 
 export const resumable: Workload = {
   run: ({ side, sized }) => streamTogether(side, sized(200), 200, true),
+};
+
+/** Merging is what makes a chunk cheap, and this is its price. */
+export const merging: Workload = {
+  alone: true,
+  async run({ side, sized }) {
+    const ages: number[] = [];
+    const listen = async ({ token, conversationId }: Visitor, index: number): Promise<string> => {
+      await sleep(index * ARRIVAL_GAP_MS);
+      const { message } = askFor({ chunks: 200, pauseMs: CHUNK_PAUSE_MS / 2, timed: true });
+      const call = { token, body: { message, agent: AGENT, conversationId } };
+      return side.stream('/chat', call, (event) => event.type === 'delta' && ages.push(ageOf(event.text)));
+    };
+    await Promise.all((await newVisitors(side, sized(100))).map(listen));
+    const rank = (share: number): number => ages.toSorted((a, b) => a - b)[Math.ceil(share * ages.length) - 1] ?? NaN;
+    return {
+      'From agent to visitor, median, ms': rank(0.5),
+      'The same, 99th percentile, ms': rank(0.99),
+      'The same, longest, ms': rank(1),
+    };
+  },
 };
 
 /** Every socket gets every stream's chunks. That grows with the square of the streams, so the size sets their length. */

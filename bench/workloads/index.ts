@@ -1,5 +1,5 @@
 import type { Workload } from '../workload.js';
-import { broadcast, ccp, latency, memory, resumable, streams, turns } from './chat.js';
+import { broadcast, ccp, latency, memory, merging, resumable, streams, turns } from './chat.js';
 import { longConversation, model } from './model.js';
 import { peerStreams, peerTurns } from './peer.js';
 import { history, refusals, signedIn } from './requests.js';
@@ -17,6 +17,7 @@ export const WORKLOADS = new Map<string, Workload>(
     'long-conversation': longConversation,
     'peer-turns': peerTurns,
     'peer-streams': peerStreams,
+    merging,
     history,
     refusals,
     'signed-in': signedIn,
