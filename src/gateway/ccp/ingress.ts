@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { CcpSettings } from '../../platform/config/settings.js';
 import { isSuccess, type Outbound, type OutboundRequest, readJson } from '../../platform/http/outbound.js';
+import { freshBytes } from '../../platform/random.js';
 import { isObject, type JsonObject } from '../../protocol/json.js';
 import type { Provenance } from '../caller.js';
 import { toGatewayError } from '../upstream-errors.js';
@@ -54,7 +54,7 @@ export class Ingress {
         'x-dewee-webchat-session': edgeToken,
         'x-dewee-visitor-origin': from.origin,
         'x-dewee-visitor-ip': isIP(from.ip ?? '') ? from.ip?.replace(/%.*/, '') : undefined,
-        'x-request-id': `dwc-${randomBytes(12).toString('base64url')}`,
+        'x-request-id': `dwc-${freshBytes(12).toString('base64url')}`,
         'idempotency-key': idempotencyKey,
       },
     };

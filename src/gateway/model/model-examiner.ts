@@ -13,7 +13,7 @@ import { Reply } from './reply.js';
 const FEWEST_TOKENS = 16;
 const GREETING: TurnInput = { text: 'Hello' };
 /** A refusal ends in a remedy for the log. A finding has its own. */
-const LOGGED_REMEDY = /\.+ Check (what )?FOYER_MODEL_.*$/;
+const LOGGED_REMEDY = /\. Check (what )?FOYER_MODEL_.*$/;
 
 /** It asks the provider directly, so that no transcript is stored. */
 export class ModelExaminer implements Examiner {

@@ -27,7 +27,7 @@ export function toModelError(error: unknown, apiKey: string | undefined): FoyerE
   const remedy = status && REMEDIES[status];
   // A refusal of the key quotes a part of it.
   const said = status === 401 ? '401' : redact(message);
-  const cause = `the model's server said: ${said}${remedy ? `. ${remedy}` : ''}`;
+  const cause = `the model's server said: ${remedy ? `${said.replace(/\.$/, '')}. ${remedy}` : said}`;
   const kind = `${code} ${type}`;
   if (remedy) return new FoyerError('not_configured', { cause });
   if (NO_CREDIT.test(kind)) return new FoyerError('unavailable', { cause });

@@ -1,4 +1,5 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, hkdfSync } from 'node:crypto';
+import { freshBytes } from '../random.js';
 
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
@@ -8,7 +9,7 @@ export function deriveKey(secret: string | Buffer, salt: string, info: string): 
 }
 
 /** base64url(iv ‖ ciphertext ‖ tag) under AES-256-GCM. It opens only with the same `context`. */
-export function seal(key: Buffer, context: string, value: unknown, iv: Buffer = randomBytes(IV_BYTES)): string {
+export function seal(key: Buffer, context: string, value: unknown, iv: Buffer = freshBytes(IV_BYTES)): string {
   const cipher = createCipheriv('aes-256-gcm', key, iv).setAAD(Buffer.from(context));
   const parts = [iv, cipher.update(JSON.stringify(value)), cipher.final(), cipher.getAuthTag()];
   return Buffer.concat(parts).toString('base64url');
