@@ -6,7 +6,6 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { mcpServer } from '../src/clients/bridge/mcp/mcp-server.js';
-import { failure } from '../src/protocol/bridge/responses.js';
 import { call, failing, ORIGIN, saveGrant, useAgents } from './agent-support.js';
 import { FOYER, foyer } from './cli-support.js';
 import { isListening } from './support/ports.js';
@@ -128,8 +127,8 @@ describe('foyer agent mcp', () => {
     await until(async () => !(await isListening(grant.port)), 'the bridge to end');
   });
 
-  async function inProcess({ bridged = true } = {}) {
-    const agents = await setUp({ bridged });
+  async function inProcess() {
+    const agents = await setUp();
     const { client, later } = agents;
     const [ours, theirs] = InMemoryTransport.createLinkedPair();
     await mcpServer(client, { version: '1', origin: ORIGIN, callMs: 2000 }).connect(theirs);
@@ -147,16 +146,6 @@ describe('foyer agent mcp', () => {
     expect([readContext.mock.calls, onUse.mock.calls]).toEqual([[], []]);
     expect(bodyOf(await mcp.callTool({ name: 'foyer_context' })).result.context).toBe('A page');
     expect(onUse).toHaveBeenCalledTimes(1);
-  });
-
-  test('lists the actions of a site whose release has no `manifest`', async () => {
-    const { mcp, endpoint, serve, connect } = await inProcess({ bridged: false });
-    const page: any = endpoint;
-    const answer = page.answer.bind(page);
-    page.answer = (id: string, asked: any) =>
-      asked.operation === 'manifest' ? failure('invalid_request') : answer(id, asked);
-    await serve().then(connect);
-    expect((await mcp.listTools()).tools).toHaveLength(4);
   });
 
   test('does not run a call twice that a model repeats because it heard nothing', async () => {

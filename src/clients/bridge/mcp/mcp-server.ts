@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, ListToolsRequestSchema, type Tool } from '@modelcontextprotocol/sdk/types.js';
 import { fieldsOf, itemsOf } from '../../../protocol/json.js';
-import type { AgentResponse } from '../../../protocol/bridge/responses.js';
 import type { Action } from '../../../protocol/wire.js';
 import type { AgentClient } from '../agent-client.js';
 import { BridgeError } from '../bridge-error.js';
@@ -41,7 +40,7 @@ export function mcpServer(client: AgentClient, options: McpOptions): Server {
 
   const look = async (): Promise<void> => {
     try {
-      const response = await askForActions(client);
+      const response = await client.request({ operation: 'manifest' }, { timeoutMs: POLL_MS.seen });
       if (response.ok) actions = itemsOf(fieldsOf(response.result).actions) as Action[];
     } catch (error) {
       if (!(error instanceof BridgeError)) throw error;
@@ -71,11 +70,4 @@ export function mcpServer(client: AgentClient, options: McpOptions): Server {
     calls.call(params.name, params.arguments ?? {}, signal),
   );
   return server;
-}
-
-/** The site chooses its own release, which may not know `manifest`. */
-async function askForActions(client: AgentClient): Promise<AgentResponse> {
-  const ask = (operation: string): Promise<AgentResponse> => client.request({ operation }, { timeoutMs: POLL_MS.seen });
-  const response = await ask('manifest');
-  return !response.ok && response.error.code === 'invalid_request' ? ask('context') : response;
 }
