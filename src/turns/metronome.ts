@@ -22,8 +22,13 @@ export class Metronome {
   private tick(): void {
     const { players } = this;
     this.players = [];
-    if (players.length === 0) return (this.timer = void clearInterval(this.timer));
+    if (players.length === 0) return this.stop();
     for (const player of players) player.upbeat();
     setImmediate(() => players.forEach((player) => player.beat()));
+  }
+
+  private stop(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
   }
 }
