@@ -182,7 +182,10 @@ test.each([call('count'), { operation: 'context' }])(
     await until(async () => (await stateOf(page)).agents[0].lastUsedAt, 'the first use');
     const devtools = await profile.newCDPSession(page);
     await devtools.send('Storage.clearDataForOrigin', { origin: site.origin, storageTypes: 'indexeddb' });
-    expect(await client.request(request, id('a')).catch((error) => error.toJSON())).toMatchObject({ ok: false });
+    const send = () => client.request(request, id('a')).catch((error) => error.toJSON());
+    expect(await send()).toMatchObject({ ok: false });
+    // That one may have failed on the database that was closing, before the page could look for the journal.
+    if ((await stateOf(page)).agents.length > 0) expect(await send()).toMatchObject({ ok: false });
     await shows(page);
     expect(await runsIn(page)).toBe(1);
   },
