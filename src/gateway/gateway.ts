@@ -68,7 +68,7 @@ export interface Round {
   abort(): void;
   /** Stops listening and leaves the run as it is. The outcome follows at once. */
   detach(): void;
-  /** Leaves what the upstream sends unread until `resume`, so that one read takes several chunks. False if it will not. */
+  /** Leaves what the upstream sends unread until `resume`, so that one read takes several chunks. False if that would not pay. */
   pause?(): boolean;
   resume?(): void;
 }

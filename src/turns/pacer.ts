@@ -5,7 +5,7 @@ import type { TurnReader } from './turn-request.js';
 
 /**
  * A read or a write costs far more than a chunk does. So the first words leave at once, and the rest leave together,
- * on the beat. An agent that is quicker than the beat is also read only then, which keeps no chunk waiting longer.
+ * on the beat. A source that agrees to pause is also read only then, which keeps no chunk waiting longer.
  */
 export class Pacer implements Player {
   source?: Pick<Round, 'pause' | 'resume'>;
@@ -13,7 +13,6 @@ export class Pacer implements Player {
   spokeAt?: number;
   private waiting: TurnEvent[] = [];
   private thought = false;
-  private sinceBeat = 0;
   private cued = false;
 
   constructor(
@@ -26,9 +25,8 @@ export class Pacer implements Player {
     if ('text' in event && last?.type === event.type) last.text += event.text;
     else this.waiting.push(event);
 
-    if (this.isFirstOfItsKind(event)) return this.flush();
-    this.sinceBeat++;
-    this.cue();
+    if (this.isFirstOfItsKind(event)) this.flush();
+    else this.cue();
   }
 
   upbeat(): void {
@@ -36,11 +34,9 @@ export class Pacer implements Player {
   }
 
   beat(): void {
-    const isQuick = this.sinceBeat > 1 && this.spokeAt !== undefined;
-    this.sinceBeat = 0;
     this.cued = false;
     this.flush();
-    if (isQuick && this.source?.pause?.()) this.cue();
+    if (this.spokeAt !== undefined && this.source?.pause?.()) this.cue();
   }
 
   flush(): void {

@@ -14,8 +14,8 @@ export interface SessionWatcher {
 
 const AGENT_EVENT = '{"type":"event","event":"agent",';
 const AGENT_EVENT_BYTES = Buffer.from(AGENT_EVENT);
-/** Half of what Linux lets a new connection leave unread. */
-const MAX_UNREAD_BYTES = 32 * 1024;
+/** What Linux lets a new connection leave unread. The gateway's own send buffer is the margin. */
+const MAX_UNREAD_BYTES = 64 * 1024;
 
 /** Protocol v3 on one open WebSocket. It has one identity for life, and serves one caller at a time. */
 export class GatewaySocket {
@@ -27,7 +27,9 @@ export class GatewaySocket {
   private readonly pending = new Map<string, (reply: Reply | SocketFailure) => void>();
   private requests = 0;
   private silentChecks = 0;
-  private bytesSincePause = 0;
+  /** Since `pause` was last called. */
+  private framesRead = 0;
+  private bytesRead = 0;
   /** Why the socket is no longer of use. */
   private failure?: string;
 
@@ -82,10 +84,10 @@ export class GatewaySocket {
     this.ws.terminate();
   }
 
-  /** Not for a socket so busy that the kernel's buffer might fill meanwhile: the gateway would then drop frames. */
+  /** A quiet socket has nothing to gain. One that is too busy might fill its buffer, and the gateway would drop frames. */
   pause(): boolean {
-    if (this.bytesSincePause <= MAX_UNREAD_BYTES) this.ws.pause();
-    this.bytesSincePause = 0;
+    if (this.framesRead > 1 && this.bytesRead <= MAX_UNREAD_BYTES) this.ws.pause();
+    this.framesRead = this.bytesRead = 0;
     return this.ws.isPaused;
   }
 
@@ -101,7 +103,8 @@ export class GatewaySocket {
 
   private receive(data: Buffer): void {
     this.silentChecks = 0;
-    this.bytesSincePause += data.length;
+    this.framesRead++;
+    this.bytesRead += data.length;
     if (this.seesTenant && this.isForeignEvent(data)) return;
     const frame = fieldsOf(parseJson(data.toString()));
     if (frame.type === 'res') this.settle(frame);
