@@ -7,8 +7,8 @@ import type { Feed } from './feed.js';
 import { LogStore } from './log-store.js';
 import { type LogKeeper, TurnLog } from './turn-log.js';
 
-/** A log that nobody is watching is written this long after it changed. */
-const SAVE_AFTER_MS = 800;
+/** A log that nobody is watching is written this long after it changed. Every stream shares the one Redis. */
+const SAVE_AFTER_MS = 1800;
 const TICK_MS = 200;
 /** An ended log stays this long after Redis has it, in case a failover loses the last writes. */
 const LINGER_MS = 10_000;
