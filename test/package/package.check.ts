@@ -14,7 +14,7 @@ const SHIPPED = [
   /^(package\.json|LICENSE|README\.md)$/,
   /^dist\/.+\.(js|d\.ts)$/,
   /^dist\/public\/.+\.(css|html|svg|txt)$/,
-  /^docs\/([\w-]+\.md|images\/[\w-]+\.(png|svg))$/,
+  /^docs\/([\w-]+\.md|openapi\.json|images\/[\w-]+\.(png|svg))$/,
   /^examples\/.+\.(css|html|m?js|md|svg|tsx|json)$/,
   /^prisma\/(schema\.prisma|migrations\/(migration_lock\.toml|\w+\/migration\.sql))$/,
 ];
@@ -62,6 +62,7 @@ describe('the tarball', () => {
     const needed = [
       'LICENSE',
       'docs/settings.md',
+      'docs/openapi.json',
       'docs/images/demo.png',
       'examples/shop/index.html',
       ...migrations.map((name) => `prisma/migrations/${name}/migration.sql`),
