@@ -67,7 +67,7 @@ spec:
             failureThreshold: 6
           # No CPU limit: throttling would stall every stream, and the heartbeat that holds the pod's leases.
           resources:
-            requests: { cpu: 500m, memory: 384Mi }
+            requests: { cpu: 500m, memory: 512Mi }
             limits: { memory: 1Gi }
           securityContext:
             allowPrivilegeEscalation: false
