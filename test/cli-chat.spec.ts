@@ -66,6 +66,15 @@ describe('foyer chat', () => {
     expect(await chat(['Hi'])).toEqual({ code: 0, stdout: 'Let me look.\n\n\n\nFive years, for lamps.\n', stderr: '' });
   });
 
+  test('leaves one blank line where a call was', async () => {
+    service.simulator.script((run) => {
+      run.chunk('Let me look.\n\n');
+      run.toolResult(run.toolCall('lookup', {}), 'found');
+      run.chunk('\n\nFive years.');
+    });
+    expect((await chat(['Hi'])).stdout).toBe('Let me look.\n\nFive years.\n');
+  });
+
   test('shows no escape sequence of the agent, live or in history', async () => {
     const hostile = '\x1b]0;title\x07\x9b2J\rover\u202e';
     service.simulator.script((run) => {

@@ -21,9 +21,7 @@ export class TurnView {
       case 'thinking':
         return this.screen.murmur(event.text);
       case 'delta':
-        this.shown += event.text;
-        this.shownSinceTool += event.text;
-        return this.screen.say(event.text);
+        return this.say(event.text);
       case 'tool_call':
         this.shownSinceTool = '';
         return this.screen.note(callLine(event));
@@ -34,6 +32,14 @@ export class TurnView {
       case 'error':
         throw ClientError.ofEvent(event);
     }
+  }
+
+  /** A call that was taken out of the answer leaves a blank line on each side. One will do. */
+  private say(text: string): void {
+    const followsCall = this.shownSinceTool === '' && this.shown.endsWith('\n\n');
+    this.screen.say(followsCall ? text.replace(/^\n+/, '') : text);
+    this.shown += text;
+    this.shownSinceTool += text;
   }
 
   /** Deltas can be lost or revised on the way. The final text is the answer, though it may be spaced differently. */
