@@ -183,9 +183,10 @@ test.each([call('count'), { operation: 'context' }])(
     const devtools = await profile.newCDPSession(page);
     await devtools.send('Storage.clearDataForOrigin', { origin: site.origin, storageTypes: 'indexeddb' });
     const send = () => client.request(request, id('a')).catch((error) => error.toJSON());
-    expect(await send()).toMatchObject({ ok: false });
+    const responses = [await send()];
     // That one may have failed on the database that was closing, before the page could look for the journal.
-    if ((await stateOf(page)).agents.length > 0) expect(await send()).toMatchObject({ ok: false });
+    if ((await stateOf(page)).agents.length > 0) responses.push(await send());
+    for (const response of responses) expect(response).toMatchObject({ ok: false });
     await shows(page);
     expect(await runsIn(page)).toBe(1);
   },
