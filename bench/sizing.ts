@@ -21,6 +21,8 @@ export function sizing(results: Result[]): string[] {
   const gib = (STREAMS * measured('memory')) / 1024 ** 2;
   return [
     table([`Estimate for ${figure(STREAMS)} streams`, 'Busy cores', 'Replicas', 'Streams a replica'], rows),
-    gib ? `On a gateway, ${figure(STREAMS)} open streams would take about ${figure(gib)} GiB in all.` : '',
+    gib
+      ? `On a gateway, ${figure(STREAMS)} open streams would take about ${figure(gib)} GiB, besides the replicas' own memory.`
+      : '',
   ];
 }
